@@ -1,0 +1,46 @@
+# `make` builds and installs nothing. demo, test, lint and bench first fetch what they need.
+# SANITIZE=address,undefined builds a second tree under the sanitizers.
+VERSION := 0.1.0
+BUILD ?= $(if $(SANITIZE),build-sanitize,build)
+CLANG ?= clang
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+LIBRARIES := glib-2.0 libuv libbpf sqlite3 libzstd ncursesw libelf libdw capstone jansson libmicrohttpd
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
+SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -DLOOPSCOPE_VERSION='"$(VERSION)"'
+INCLUDES := -isystem $(BUILD)/generated \
+  $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))) -DNCURSES_WIDECHAR
+LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
+COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP
+
+# Everything but main() goes into one archive, which the tests link too.
+SOURCES := $(filter-out %.bpf.c cli/main.c,$(sort $(shell find trace bpf collector viewer cli -name '*.c' -not -path '*/lessons/*')))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+CORE := $(BUILD)/core.a
+
+.PHONY: all clean prerequisites
+all: $(BUILD)/loopscope
+
+prerequisites:
+	@scripts/packages check build
+
+$(BUILD)/%.o: %.c | prerequisites
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -c $< -o $@
+
+$(CORE): $(OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/loopscope: $(BUILD)/cli/main.o $(CORE)
+	$(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+clean:
+	rm -rf build build-*
+
+include $(sort $(wildcard mk/*.mk))
+-include $(shell find $(BUILD) -name '*.d' -not -path '*/node_modules/*' -type f 2>/dev/null)

@@ -1,0 +1,42 @@
+// A whole recording: launches or attaches, writes the trace until the end comes, and says how it ended.
+#pragma once
+
+#include <sys/types.h>
+
+#include "trace/writer.h"
+
+enum recorder_output {
+  OUTPUT_INHERIT,  // the command keeps our standard streams
+  OUTPUT_CAPTURE,  // its output goes to `output_path`, or to the trace itself when that is NULL
+};
+
+// Zero is the default of every field. Give `command`, or else `pids`, `match` or both.
+struct recorder_options {
+  struct trace_writer_options trace;
+  char *const *command;      // ends in NULL
+  char *const *environment;  // further NAME=VALUE pairs for the command; ends in NULL
+  const pid_t *pids;
+  size_t pid_count;
+  const char *match;  // a regular expression for command lines
+  int64_t duration_ns;
+  int64_t threshold_ns;
+  double budget;  // the share of a core that attaching may cost each process; INFINITY probes everything
+  const char *const *source_map_folders;
+  enum recorder_output output;
+  const char *output_path;  // a second trace, which holds the output alone
+
+  void *context;
+  // The trace exists and the targets are being traced. Returning false ends the recording with that error.
+  bool (*on_ready)(void *context, GError **error);
+  // A stall or fault is in the trace: once when it is first diagnosed if it is still going on, once at its
+  // end.
+  void (*on_episode)(void *context, int64_t episode, bool ended);
+};
+
+struct recorder_result {
+  int exit_status;  // a launched command's, as a shell reports it; 0 if attached, or if we ended it
+  size_t loops;
+};
+
+// Returns when the targets have ended, the duration has passed, or SIGINT, SIGTERM or SIGHUP has come.
+bool recorder_run(const struct recorder_options *options, struct recorder_result *result, GError **error);

@@ -1,0 +1,46 @@
+// From a thread's registers and stack to named frames, native and JavaScript. Never stops the thread.
+#pragma once
+
+#include "collector/proc/target.h"
+#include "trace/model.h"
+
+#define STACK_MAX_FRAMES 256
+
+// x86-64's registers, by their DWARF numbers.
+enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
+
+// A thread at one instant. Of a sleeping thread only the stack pointer and program counter are known.
+struct snapshot {
+  uint64_t registers[REGISTER_COUNT];
+  uint32_t known;  // a bit for each register
+  // A copy from the stack pointer up. Frames beyond it are read from the live process, where the outer frames
+  // of a stalled thread hold still.
+  const uint8_t *stack;
+  size_t stack_size;
+};
+
+// Frames go innermost first. Their strings live until the next walk with the same walker.
+struct stack {
+  size_t count;
+  struct frame frames[STACK_MAX_FRAMES];
+  uint64_t addresses[STACK_MAX_FRAMES];  // each frame's program counter or return address
+  bool complete;                         // the walk reached the thread's first function
+  bool in_regex;                         // in code that V8 compiled from a regular expression
+  const char *pattern;                   // that expression, if it could be read
+};
+
+struct stack_walker;
+
+// Cheap. Borrows the target and `source_map_folders`, which ends in NULL or is NULL.
+struct stack_walker *stack_walker_new(struct target *target, const char *const *source_map_folders);
+void stack_walker_free(struct stack_walker *walker);
+
+// Does ahead of time the reading of symbols that would slow the first walk down.
+void stack_walker_prepare(struct stack_walker *walker);
+
+// Call it soon after the snapshot was taken: V8 moves its objects. Of a stack that is too deep, the innermost
+// and outermost frames are kept.
+void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, struct stack *stack);
+
+// The native function that begins at an address, such as a work callback. Its strings live as a stack's do.
+bool stack_describe_function(struct stack_walker *walker, uint64_t address, struct frame *frame);

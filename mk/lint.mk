@@ -1,0 +1,34 @@
+PROJECT_FOLDERS := $(wildcard trace probe bpf collector viewer cli demo tests packaging scripts)
+C_FILES := $(sort $(shell find $(PROJECT_FOLDERS) -name '*.[ch]'))
+SHELL_FILES = $(shell find $(PROJECT_FOLDERS) -name '*.bats' -o -name '*.bash') \
+  $(shell grep -rlsE '^#!.*\b(ba)?sh$$' .ci $(PROJECT_FOLDERS))
+TIDY_FLAGS = $(LANGUAGE) $(INCLUDES)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | all
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-js lint-warnings format
+lint:
+	@scripts/packages install build test lint
+	@$(MAKE) node_modules/.package-lock.json
+	@$(MAKE) -k lint-format lint-tidy lint-shell lint-js lint-warnings
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+lint-shell:
+	@shellcheck -x -P SCRIPTDIR $(SHELL_FILES)
+
+lint-js:
+	npx eslint .
+	npx tsc
+
+lint-warnings:
+	@$(MAKE) -s BUILD=build-lint WERROR=1 all
+
+format:
+	@clang-format -i $(C_FILES)

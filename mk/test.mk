@@ -1,0 +1,43 @@
+# Unit tests are tests/unit/*.c (Criterion). End-to-end tests are tests/e2e/*.bats; ONLY=name runs one file.
+# Each tests/programs/NAME.c or tests/tools/NAME.c becomes $(BUILD)/tests/programs/NAME or $(BUILD)/tests/tools/NAME.
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+
+$(BUILD)/tests/%.o: tests/%.c | prerequisites
+	@mkdir -p $(@D)
+	$(COMPILE) -Wall -c $< -o $@
+
+$(BUILD)/tests/unit-tests: $(UNIT_OBJECTS) $(CORE)
+	$(CC) $(SANITIZER_FLAGS) $^ $(LIBS) -lcriterion -o $@
+
+# Tools drive loopscope's own modules.
+$(BUILD)/tests/tools/%: $(BUILD)/tests/tools/%.o $(CORE)
+	$(CC) $(SANITIZER_FLAGS) $^ $(LIBS) -o $@
+
+# Programs are traced, so they are built as a user's would be: optimised, with no frame pointers or sanitizer.
+$(BUILD)/tests/programs/%: tests/programs/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -g -Wall -MMD -MP $< $(PROGRAM_FLAGS) -Wl,--as-needed -luv -pthread -o $@
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --no-audit --no-fund
+
+.PHONY: test test-build test-unit test-e2e test-setup
+test-setup:
+	@scripts/packages install build test
+	@$(MAKE) node_modules/.package-lock.json
+
+test-build: all $(BUILD)/tests/unit-tests $(TEST_PROGRAMS) $(TEST_TOOLS)
+
+test-unit: $(BUILD)/tests/unit-tests
+	$< --jobs 2 --timeout 120
+
+test-e2e: test-build
+	BUILD="$(abspath $(BUILD))" bats --timing --print-output-on-failure tests/e2e/$(or $(ONLY),*).bats
+
+# One step after another: the end-to-end tests measure real time and need the cores to themselves.
+test: test-setup
+	@$(MAKE) test-build
+	@$(MAKE) test-unit
+	@$(MAKE) test-e2e

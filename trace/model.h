@@ -1,0 +1,217 @@
+// What a trace holds, as plain structures shared by its writer and its readers. Times are nanoseconds from
+// the start of the recording. Strings are borrowed, untrusted, and NULL when unknown.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
+// A figure that was not measured, or an end that has not come. Stored as NULL, shown as null or blank.
+#define UNMEASURED (-1)
+
+enum phase {
+  PHASE_TIMERS,
+  PHASE_PENDING,
+  PHASE_IDLE,
+  PHASE_PREPARE,
+  PHASE_POLL,
+  PHASE_CHECK,
+  PHASE_CLOSING,
+  PHASE_COUNT,
+  // Not phases of libuv, but what a loop's thread may be doing instead.
+  PHASE_UNKNOWN = PHASE_COUNT,  // busy, with no phase measured
+  PHASE_WAIT,
+  PHASE_STARTUP,
+  PHASE_OUTSIDE,
+  PHASE_STATES,
+};
+
+// The parts of a tick, in the order in which they happen. libuv runs timers first until 1.44, then last.
+enum segment {
+  SEGMENT_STARTUP,
+  SEGMENT_OUTSIDE,
+  SEGMENT_TIMERS_FIRST,
+  SEGMENT_PENDING,
+  SEGMENT_IDLE,
+  SEGMENT_PREPARE,
+  SEGMENT_POLL_SETUP,
+  SEGMENT_WAIT,      // in an epoll wait that may block: the only idle time
+  SEGMENT_UNPHASED,  // busy, while only the epoll calls were traced
+  SEGMENT_POLL,
+  SEGMENT_PENDING_AGAIN,
+  SEGMENT_CHECK,
+  SEGMENT_CLOSING,
+  SEGMENT_TIMERS_LAST,
+  SEGMENT_COUNT,
+};
+
+enum depth {
+  DEPTH_READY,
+  DEPTH_WATCHED,
+  DEPTH_TIMERS,
+  DEPTH_HANDLES,
+  DEPTH_REQUESTS,
+  DEPTH_PENDING,
+  DEPTH_CLOSING,
+  DEPTH_WORK_QUEUED,
+  DEPTH_WORK_RUNNING,
+  DEPTH_WORK_FINISHED,
+  DEPTH_BACKLOG,  // connections waiting to be accepted
+  DEPTH_COUNT,
+};
+
+// A loop's ticks follow one another without overlap. Time that no tick covers was not observed.
+struct tick {
+  int64_t start_ns;
+  int64_t segment_ns[SEGMENT_COUNT];  // back to back from start_ns
+  // The delay that ended where SEGMENT_POLL_SETUP ends: the busy span before this tick's wait, plus the time
+  // by which the wait before it overran its timeout. An event that arrived during it waited for the rest.
+  int64_t lag_ns;
+  int32_t depth[DEPTH_COUNT];  // or UNMEASURED
+  // Iterations of uv_run: 1, or 0 for a part that holds no new one (startup, the tail before an exit, a
+  // further round of one poll phase).
+  int32_t iterations;
+};
+
+enum source { SOURCE_PROBE, SOURCE_EBPF, SOURCE_PROC };
+
+// One program image: an exec ends it and begins another with the same pid.
+struct process {
+  int64_t id;
+  int32_t pid;
+  const char *command;  // with secrets masked
+  const char *runtime;  // "node 22.24.0", "libuv 1.44.2", "epoll"
+  const char *libuv;    // its version
+  enum source source;
+  const char *note;  // what could not be traced and why, for the reader
+  int64_t start_ns, end_ns;
+  int32_t exit_code, exit_signal;  // or UNMEASURED
+  int32_t pool_threads;            // or UNMEASURED
+};
+
+struct loop {
+  int64_t id;
+  int64_t process;
+  int32_t tid;
+  const char *name;      // "main", the thread's name, or the one that the program gave
+  bool ticks_estimated;  // counted from epoll waits, in a libuv that keeps no count
+  const char *handles;   // what keeps it alive, such as "2 tcp, 1 timer"
+  int64_t start_ns, end_ns;
+};
+
+// One threadpool request. A step that has not happened, or was not seen, is UNMEASURED.
+struct work {
+  int64_t id;
+  int64_t process;
+  int64_t loop;        // 0 when unknown
+  const char *kind;    // "fs.open", "dns.lookup", "crypto.pbkdf2"
+  const char *detail;  // its path or host name
+  int32_t worker;      // counted from 1; 0 until it starts
+  int64_t queued_ns, started_ns, finished_ns, called_back_ns;
+  bool cancelled;
+  bool closed;  // nothing more will be learnt of it: called back, or lost from sight
+};
+
+// A pool's depths from time_ns until its next change.
+struct pool_depth {
+  int64_t time_ns;
+  int32_t queued, running, finished;  // all UNMEASURED while the pool is not traced
+};
+
+enum frame_kind {
+  FRAME_UNREADABLE,
+  FRAME_NATIVE,
+  FRAME_JS,
+};
+
+struct frame {
+  enum frame_kind kind;
+  bool application;  // the program's own code: not the runtime, a dependency or a system library
+  const char *function;
+  const char *file;      // the source file, or else the binary
+  int32_t line, column;  // counted from 1; 0 when unknown
+};
+
+enum thread_state { THREAD_RUNNING, THREAD_ASLEEP, THREAD_RUNNABLE, THREAD_STOPPED };
+
+// The samples of an episode that had one stack and state.
+struct sample_group {
+  int64_t stack;
+  enum thread_state state;
+  int64_t count;
+};
+
+enum episode_kind {
+  EPISODE_STALL,
+  EPISODE_FAULT,    // a finding with no stall: a saturated pool or loop
+  EPISODE_STARTUP,  // long and sampled, but no finding; so are the next two
+  EPISODE_OUTSIDE,
+  EPISODE_PARKED,  // a Worker that waits for its next job in Atomics.wait
+};
+
+// A stretch of time that was diagnosed. Findings are the stalls and faults, grouped by cause and culprit.
+struct episode {
+  int64_t id;
+  enum episode_kind kind;
+  int64_t process;
+  int64_t loop;  // 0 for a pool
+  int64_t start_ns, duration_ns;
+  bool ongoing;
+  bool began_earlier;  // under way when we came, so the duration is a lower bound
+  enum phase phase;
+  bool phase_inferred;  // from its stack: its time is in SEGMENT_UNPHASED
+  const char *cause;    // one of the causes in docs/diagnosis.md
+  const char *detail;
+  const char *advice;
+  int64_t running_ns, asleep_ns, runnable_ns;  // estimated from samples, or UNMEASURED
+  int64_t culprit;                             // a frame's id, or 0
+  int64_t stack;                               // its most typical stack's id, or 0
+  int64_t samples;
+};
+
+enum stretch_kind {
+  STRETCH_LOST,     // `count` events were dropped
+  STRETCH_SAMPLED,  // over budget: phases and work were probed only in windows
+};
+
+struct stretch {
+  int64_t id;
+  enum stretch_kind kind;
+  int64_t process;  // 0 for all
+  int64_t start_ns, end_ns;
+  int64_t count;
+};
+
+// A span or counter value that the program marked itself.
+struct annotation {
+  int64_t process;
+  int32_t tid;
+  const char *name;
+  bool counter;
+  int64_t time_ns;
+  int64_t value;  // a span's duration, or the counter's value
+};
+
+// The recording as a whole.
+struct recording {
+  int64_t started_realtime_ns;   // since 1970
+  int64_t started_monotonic_ns;  // CLOCK_MONOTONIC at time 0
+  int64_t duration_ns;
+  int64_t threshold_ns;
+  int64_t lost_events;
+  int64_t target_cost_ns;     // CPU time that tracing took from the targets, or UNMEASURED
+  int64_t collector_cost_ns;  // the collector's own CPU time
+  const char *target;         // what was asked for: a command, or "pid 4121"
+  const char *ending;         // "exited with status 0", "killed by SIGKILL", "left running"
+  bool complete;
+};
+
+// The names that the trace, the reports and the screens all use.
+const char *phase_name(enum phase phase);
+const char *depth_name(enum depth depth);
+enum phase segment_phase(enum segment segment);
+int64_t tick_end_ns(const struct tick *tick);
