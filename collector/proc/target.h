@@ -1,5 +1,6 @@
 // Another process, seen through /proc without stopping it: its memory, its mappings and its files. All that
 // comes from it is untrusted. A target stands for one program image: after an exec, open another.
+// One thread at a time may use a target.
 #pragma once
 
 #include <stdint.h>
@@ -30,6 +31,7 @@ bool target_read(struct target *target, uint64_t address, void *buffer, size_t s
 size_t target_read_some(struct target *target, uint64_t address, void *buffer, size_t size);
 
 // Reads the mappings again, which ends the life of earlier ones. Images stay valid until the target closes.
+// Once the program is gone this is false, and the last mappings remain.
 bool target_refresh(struct target *target);
 const struct mapping *target_mappings(struct target *target, size_t *count);
 const struct mapping *target_mapping_at(struct target *target, uint64_t address);
