@@ -1,0 +1,40 @@
+#include "trace/model.h"
+
+const char *phase_name(enum phase phase) {
+  static const char *const names[PHASE_STATES] = {"timers",  "pending", "idle", "prepare", "poll",   "check",
+                                                  "closing", "unknown", "wait", "startup", "outside"};
+  return names[(unsigned)phase < PHASE_STATES ? phase : PHASE_UNKNOWN];
+}
+
+const char *depth_name(enum depth depth) {
+  static const char *const names[DEPTH_COUNT] = {"ready",        "watched",       "timers",  "handles",
+                                                 "requests",     "pending",       "closing", "work_queued",
+                                                 "work_running", "work_finished", "backlog"};
+  return names[depth];
+}
+
+enum phase segment_phase(enum segment segment) {
+  static const enum phase phases[SEGMENT_COUNT] = {
+      [SEGMENT_STARTUP] = PHASE_STARTUP,
+      [SEGMENT_OUTSIDE] = PHASE_OUTSIDE,
+      [SEGMENT_TIMERS_FIRST] = PHASE_TIMERS,
+      [SEGMENT_PENDING] = PHASE_PENDING,
+      [SEGMENT_IDLE] = PHASE_IDLE,
+      [SEGMENT_PREPARE] = PHASE_PREPARE,
+      [SEGMENT_POLL_SETUP] = PHASE_POLL,
+      [SEGMENT_WAIT] = PHASE_WAIT,
+      [SEGMENT_UNPHASED] = PHASE_UNKNOWN,
+      [SEGMENT_POLL] = PHASE_POLL,
+      [SEGMENT_PENDING_AGAIN] = PHASE_PENDING,
+      [SEGMENT_CHECK] = PHASE_CHECK,
+      [SEGMENT_CLOSING] = PHASE_CLOSING,
+      [SEGMENT_TIMERS_LAST] = PHASE_TIMERS,
+  };
+  return phases[segment];
+}
+
+int64_t tick_end_ns(const struct tick *tick) {
+  int64_t end_ns = tick->start_ns;
+  for (int segment = 0; segment < SEGMENT_COUNT; segment++) end_ns += tick->segment_ns[segment];
+  return end_ns;
+}

@@ -1,0 +1,202 @@
+// Reads a trace, finished or still growing. One thread at a time may use a `struct trace`.
+//
+// The file is untrusted. Once it is open no query fails: what cannot be read is left out, and trace_damage
+// says so. A GArray that is returned belongs to the caller and is never NULL. Strings and const pointers
+// belong to the trace and last until a trace_refresh that returns true. Ranges are [from_ns, to_ns), and
+// take in whatever overlaps them.
+#pragma once
+
+#include <sqlite3.h>
+
+#include "trace/error.h"
+#include "trace/histogram.h"
+#include "trace/model.h"
+
+struct trace;
+
+struct range {
+  int64_t from_ns, to_ns;
+};
+#define ALL_TIME ((struct range){0, INT64_MAX})
+
+struct trace *trace_open(const char *path, GError **error);
+void trace_close(struct trace *trace);
+
+// Takes in what was committed since the last call. False, after a few microseconds, when nothing was.
+bool trace_refresh(struct trace *trace);
+// Between these, every query sees one instant of a growing trace. trace_hold refreshes. Keep it short.
+void trace_hold(struct trace *trace);
+void trace_release(struct trace *trace);
+
+const char *trace_path(const struct trace *trace);
+const char *trace_damage(const struct trace *trace);  // NULL while all that was read was sound
+// Incomplete, and written to in the last few seconds. Incomplete and not growing means cut short.
+bool trace_growing(const struct trace *trace);
+// Writes a self-contained copy of this instant to a new file, as trace_writer_open would create it.
+bool trace_save(struct trace *trace, const char *path, bool force, GError **error);
+// Read-only, for modules with tables of their own. Views and triggers in the file are switched off.
+sqlite3 *trace_database(struct trace *trace);
+
+// The recording
+
+const struct recording *trace_recording(const struct trace *trace);
+int64_t trace_reach_ns(const struct trace *trace);  // ticks and work before this were dropped; usually 0
+
+// By id. The lookups give NULL for an id that is not there.
+const struct process *trace_processes(struct trace *trace, size_t *count);
+const struct process *trace_process(struct trace *trace, int64_t id);
+
+// Loops
+
+struct loop_totals {
+  int64_t ticks;
+  int64_t state_ns[PHASE_STATES];  // as measured; PHASE_WAIT is idle time
+  int64_t busy_ns;                 // the seven phases and PHASE_UNKNOWN
+  double utilization;              // busy / (busy + idle), or UNMEASURED
+  struct percentiles lag_ns;       // weighted by time
+};
+
+struct loop_status {
+  struct loop loop;
+  const struct process *process;  // never NULL
+  struct loop_totals totals;      // of its whole life, the open tick and dropped ticks included
+  // Its open tick: false once it has ended, or while it is not observed.
+  bool open;
+  enum phase now;
+  int64_t now_ns;              // how long it has been in `now`, within this tick
+  int64_t now_lag_ns;          // the delay under way; 0 while it waits
+  int32_t depth[DEPTH_COUNT];  // the latest known, or UNMEASURED
+};
+
+const struct loop_status *trace_loops(struct trace *trace, size_t *count);
+const struct loop_status *trace_loop(struct trace *trace, int64_t id);
+// Quick for ALL_TIME; otherwise it reads each tick of the range. Either output may be NULL.
+void trace_loop_totals(struct trace *trace, int64_t loop, struct range range, struct loop_totals *totals,
+                       struct histogram *delays);
+
+// `count` columns of `width_ns` each, the first starting at from_ns, which may be negative. Figures are exact
+// when width_ns is 1, 2 or 5 times a power of ten and from_ns is a multiple of it. Otherwise, where ticks are
+// dense, a figure may spill into the next column.
+struct grid {
+  int64_t from_ns, width_ns;
+  size_t count;
+};
+
+struct loop_column {
+  int64_t state_ns[PHASE_STATES];  // PHASE_UNKNOWN is unphased time, PHASE_WAIT idle time
+  int64_t unobserved_ns;           // the rest of the width
+  int64_t ticks;                   // that began in it
+  int64_t max_lag_ns;              // the whole length of the longest delay that overlaps it
+  int32_t max_depth[DEPTH_COUNT];  // of the ticks that overlap it, or UNMEASURED
+};
+
+// Fills grid.count columns, in a few milliseconds at any zoom. The open tick is included.
+void trace_loop_columns(struct trace *trace, int64_t loop, struct grid grid, struct loop_column *columns);
+
+// The first `limit` of the range, in order, the open one included: struct tick.
+GArray *trace_ticks(struct trace *trace, int64_t loop, struct range range, size_t limit);
+// The same without limit, in bounded memory, until `visit` returns false.
+void trace_visit_ticks(struct trace *trace, int64_t loop, struct range range,
+                       bool (*visit)(void *context, const struct tick *tick), void *context);
+
+// Pools. A pool has its process's id.
+
+struct pool_status {
+  int64_t process;
+  int32_t workers;        // the lanes to draw: its threads, or the highest worker seen
+  int32_t max_queued;     // or UNMEASURED
+  struct pool_depth now;  // the latest
+};
+
+// Only processes of which some work or depth was recorded. The lookup gives NULL for any other.
+const struct pool_status *trace_pools(struct trace *trace, size_t *count);
+const struct pool_status *trace_pool(struct trace *trace, int64_t process);
+
+struct pool_column {
+  int32_t queued, running, finished;  // the most at any instant, or UNMEASURED
+};
+
+struct worker_column {
+  int64_t busy_ns;
+  const char *kind;  // the one that took most of it, or NULL
+};
+
+// Both include outstanding work. Worker `first + w` (counted from 1) fills columns[w * grid.count + i].
+void trace_pool_columns(struct trace *trace, int64_t process, struct grid grid, struct pool_column *columns);
+void trace_worker_columns(struct trace *trace, int64_t process, struct grid grid, int32_t first,
+                          int32_t workers, struct worker_column *columns);
+
+// Up to `limit` whose way, from queued to called back, overlaps the range; in order of queueing: struct work.
+// With a worker other than 0, only work that ran on it during the range.
+GArray *trace_work(struct trace *trace, int64_t process, int32_t worker, struct range range, size_t limit);
+// Work that is not closed, running work first and then oldest first: struct work.
+GArray *trace_outstanding_work(struct trace *trace, int64_t process, size_t limit);
+// In bounded memory and no exact order. What they are given lasts for the call alone.
+void trace_visit_work(struct trace *trace, int64_t process, struct range range,
+                      bool (*visit)(void *context, const struct work *work), void *context);
+void trace_visit_pool_depths(struct trace *trace, int64_t process, struct range range,
+                             bool (*visit)(void *context, const struct pool_depth *depth), void *context);
+
+struct work_kind {
+  const char *kind;
+  int64_t count, outstanding;  // outstanding work is counted, and timed as far as it has come
+  int64_t total_run_ns;
+  struct percentiles wait_ns, run_ns;
+};
+
+// Most run time first: struct work_kind. Quick for ALL_TIME; otherwise of the work queued in the range.
+GArray *trace_work_kinds(struct trace *trace, int64_t process, struct range range);
+// The waits of all the closed work of its life. It only ever grows.
+void trace_pool_waits(struct trace *trace, int64_t process, struct histogram *waits);
+
+// Episodes and findings
+
+// In time order: struct episode. Loop 0 means every loop and pool.
+GArray *trace_episodes(struct trace *trace, int64_t loop, struct range range, size_t limit);
+bool trace_episode(struct trace *trace, int64_t id, struct episode *episode);
+// The nearest stall or fault that starts after time_ns, or before it if `backward`. Loop 0 means any.
+bool trace_next_episode(struct trace *trace, int64_t loop, int64_t time_ns, bool backward,
+                        struct episode *episode);
+int64_t trace_stall_count(struct trace *trace, int64_t loop);  // loop 0 means all
+// Sets stalled[i] where a stall of the loop overlaps column i; quicker than listing them.
+void trace_stall_columns(struct trace *trace, int64_t loop, struct grid grid, bool *stalled);
+
+// Stalls and faults with one cause and one culprit function. Its phase, detail, culprit line and advice are
+// those that carry most of its time.
+struct finding {
+  const char *cause, *detail, *advice;
+  enum episode_kind kind;  // EPISODE_STALL or EPISODE_FAULT
+  enum phase phase;
+  int64_t culprit;  // a frame's id, or 0
+  int64_t count, total_ns, max_ns;
+  int64_t worst;  // the id of its longest episode
+  bool ongoing;
+  GArray *episodes;  // their ids in time order, as int64_t; freed with the array of findings
+};
+
+// Worst total first: struct finding.
+GArray *trace_findings(struct trace *trace, struct range range);
+
+// Frames and stacks
+
+const struct frame *trace_frame(struct trace *trace, int64_t id);  // NULL for 0, or if it is not there
+GArray *trace_stack(struct trace *trace, int64_t id);              // struct frame, innermost first
+// Largest first: struct sample_group. With several episodes, equal stacks and states are added up.
+GArray *trace_samples(struct trace *trace, const int64_t *episodes, size_t count);
+
+// The rest, in time order
+
+GArray *trace_stretches(struct trace *trace, struct range range);  // struct stretch
+// struct annotation. Process 0 means all.
+GArray *trace_annotations(struct trace *trace, int64_t process, struct range range, size_t limit);
+
+struct output_line {
+  int64_t number;  // consecutive, from 1
+  int64_t time_ns;
+  const char *text;  // freed with the array
+};
+
+// The numbers of the first and last lines held; 1 and 0 when there are none.
+void trace_output_extent(struct trace *trace, int64_t *first, int64_t *last);
+int64_t trace_output_at(struct trace *trace, int64_t time_ns);  // the last line at or before it, or 0
+GArray *trace_output(struct trace *trace, int64_t first, size_t limit);  // struct output_line
