@@ -55,7 +55,7 @@ needs_root() {
 # Copies loopscope to where an ordinary user can reach it. AS_USER prefixes a command to run it as one.
 prepare_user() {
   mkdir -p "$SCRATCH/bin"
-  cp "$BUILD/loopscope" "$BUILD/libloopscope.so" "$SCRATCH/bin"
+  cp "$BUILD/loopscope" "$BUILD/libloopscope.so.0" "$SCRATCH/bin"
   PATH=$SCRATCH/bin:$PATH
   AS_USER=(env "HOME=$SCRATCH")
   ((EUID != 0)) || AS_USER+=(setpriv --reuid 65534 --regid 65534 --clear-groups)
