@@ -1,0 +1,181 @@
+#include "collector/stack/cfi.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdlib.h>
+
+#include "collector/stack/x86_64.h"
+
+#define MAX_CACHED_RULES 2048
+#define MAX_OPERANDS 16
+
+struct rules {
+  Dwarf_CFI *cfi;
+  GHashTable *by_address;  // of Dwarf_Frame, or NULL where there is none
+};
+
+static void *rules_new(struct image *image, void *context) {
+  (void)context;
+  struct rules *rules = g_new(struct rules, 1);
+  *rules = (struct rules){dwarf_getcfi_elf(image_elf(image)), g_hash_table_new_full(NULL, NULL, NULL, free)};
+  return rules;
+}
+
+static void rules_free(void *data) {
+  struct rules *rules = data;
+  g_hash_table_unref(rules->by_address);
+  dwarf_cfi_end(rules->cfi);
+  g_free(rules);
+}
+
+static Dwarf_Frame *rule_at(struct image *image, uint64_t address) {
+  struct rules *rules = image_attachment(image, rules_new, NULL, rules_free);
+  Dwarf_Frame *rule = NULL;
+  if (g_hash_table_lookup_extended(rules->by_address, GSIZE_TO_POINTER(address), NULL, (void **)&rule))
+    return rule;
+  if (g_hash_table_size(rules->by_address) >= MAX_CACHED_RULES) g_hash_table_remove_all(rules->by_address);
+  if (dwarf_cfi_addrframe(rules->cfi, address, &rule) != 0) rule = NULL;
+  g_hash_table_insert(rules->by_address, GSIZE_TO_POINTER(address), rule);
+  return rule;
+}
+
+bool cfi_covers(struct image *image, uint64_t address) {
+  return rule_at(image, address) != NULL;
+}
+
+bool cfi_is_signal_return(struct image *image, uint64_t address) {
+  Dwarf_Frame *rule = rule_at(image, address);
+  bool signal = false;
+  return rule && dwarf_frame_info(rule, NULL, NULL, &signal) >= 0 && signal;
+}
+
+// libdw decodes expressions but leaves running them to its caller.
+struct machine {
+  struct memory *memory;
+  const struct registers *registers;
+  uint64_t frame_address;
+  uint64_t operands[MAX_OPERANDS];
+  size_t depth;
+  bool is_value, lacks_register;
+};
+
+static bool push(struct machine *machine, uint64_t value) {
+  if (machine->depth == MAX_OPERANDS) return false;
+  machine->operands[machine->depth++] = value;
+  return true;
+}
+
+static bool push_register(struct machine *machine, uint64_t number, uint64_t offset) {
+  machine->lacks_register = number >= REGISTER_COUNT || !(machine->registers->known & 1u << number);
+  return !machine->lacks_register && push(machine, machine->registers->values[number] + offset);
+}
+
+static bool combine(struct machine *machine, uint8_t operation) {
+  if (machine->depth < 2) return false;
+  uint64_t right = machine->operands[--machine->depth], left = machine->operands[--machine->depth];
+  switch (operation) {
+  case DW_OP_plus:
+    return push(machine, left + right);
+  case DW_OP_minus:
+    return push(machine, left - right);
+  case DW_OP_mul:
+    return push(machine, left * right);
+  case DW_OP_and:
+    return push(machine, left & right);
+  case DW_OP_shl:
+    return push(machine, left << (right & 63));
+  case DW_OP_ge:
+    return push(machine, (int64_t)left >= (int64_t)right);
+  default:
+    return false;
+  }
+}
+
+static bool operate(struct machine *machine, const Dwarf_Op *op) {
+  uint64_t *top = machine->depth ? &machine->operands[machine->depth - 1] : NULL;
+  switch (op->atom) {
+  case DW_OP_lit0 ... DW_OP_lit31:
+    return push(machine, (uint64_t)(op->atom - DW_OP_lit0));
+  case DW_OP_const1u ... DW_OP_consts:
+    return push(machine, op->number);
+  case DW_OP_breg0 ... DW_OP_breg31:
+    return push_register(machine, (uint64_t)(op->atom - DW_OP_breg0), op->number);
+  case DW_OP_bregx:
+    return push_register(machine, op->number, op->number2);
+  case DW_OP_regx:
+    machine->is_value = true;
+    return push_register(machine, op->number, 0);
+  case DW_OP_call_frame_cfa:
+    return push(machine, machine->frame_address);
+  case DW_OP_stack_value:
+    machine->is_value = true;
+    return true;
+  case DW_OP_plus_uconst:
+    if (top) *top += op->number;
+    return top != NULL;
+  case DW_OP_deref:
+    return top && memory_stack_word(machine->memory, *top, top);
+  case DW_OP_drop:
+    if (top) machine->depth--;
+    return top != NULL;
+  default:
+    return combine(machine, op->atom);
+  }
+}
+
+static bool evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count, uint64_t *result) {
+  machine->depth = 0;
+  machine->is_value = machine->lacks_register = false;
+  if (count > 4 * MAX_OPERANDS) return false;
+  for (size_t i = 0; i < count; i++)
+    if (!operate(machine, &ops[i])) return false;
+  if (machine->depth) *result = machine->operands[machine->depth - 1];
+  return machine->depth > 0;
+}
+
+// False if the rule says nothing of the register.
+static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, struct registers *caller) {
+  Dwarf_Op storage[3], *ops;
+  size_t count;
+  if (dwarf_frame_register(rule, number, storage, &ops, &count) != 0 || count == 0) return false;
+  uint64_t result;
+  bool found = evaluate(machine, ops, count, &result);
+  if (found && !machine->is_value) {
+    // In an epilogue the rule still names the slot that the register has already been popped from.
+    uint64_t below = machine->registers->values[REGISTER_SP] - result;
+    if (machine->registers->interrupted && below > 0 && below <= 128 && number != REGISTER_PC) return true;
+    found = memory_stack_word(machine->memory, result, &result);
+  }
+  caller->known &= ~(1u << number);
+  if (found) {
+    caller->known |= 1u << number;
+    caller->values[number] = result;
+  }
+  return true;
+}
+
+enum step cfi_step(struct image *image, uint64_t address, struct memory *memory,
+                   struct registers *registers) {
+  Dwarf_Frame *rule = rule_at(image, address);
+  struct registers caller = *registers;
+  Dwarf_Op *ops;
+  size_t count;
+  if (!rule || dwarf_frame_info(rule, NULL, NULL, &caller.interrupted) != REGISTER_PC ||
+      dwarf_frame_cfa(rule, &ops, &count) != 0)
+    return STEP_NO_RULE;
+  struct machine machine = {.memory = memory, .registers = registers};
+  if (!evaluate(&machine, ops, count, &machine.frame_address))
+    return machine.lacks_register ? STEP_NEEDS_REGISTER : STEP_FAILED;
+  caller.known = (caller.known & CALLEE_SAVED_REGISTERS) | 1u << REGISTER_SP;
+  caller.values[REGISTER_SP] = machine.frame_address;
+  if (!recover(&machine, rule, REGISTER_PC, &caller)) return STEP_OUTERMOST;
+  if (!(caller.known & 1u << REGISTER_PC)) return STEP_FAILED;
+  for (int number = 0; number < REGISTER_PC; number++)
+    if (caller.interrupted || CALLEE_SAVED_REGISTERS & 1u << number) recover(&machine, rule, number, &caller);
+  if (caller.values[REGISTER_PC] == 0) return STEP_OUTERMOST;
+  // Only a signal handler may be on another stack. vfork holds its return address in a register.
+  uint64_t least = registers->values[REGISTER_SP] + !registers->interrupted;
+  if (!caller.interrupted && caller.values[REGISTER_SP] < least) return STEP_FAILED;
+  *registers = caller;
+  return STEP_TAKEN;
+}

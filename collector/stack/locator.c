@@ -1,0 +1,146 @@
+#include "collector/stack/locator.h"
+
+#include <string.h>
+
+// A library can be replaced by another at the same address, which no miss would reveal.
+#define MAPPINGS_LIFE_US G_USEC_PER_SEC
+#define MIN_BUILTINS_BYTES (512u << 10)
+#define MAX_BUILTINS_BYTES (8u << 20)
+
+// V8 keeps a second copy of its builtins near the code that it generates. Where it cannot map its own file
+// again, as on overlayfs or after an upgrade, that copy is anonymous memory.
+struct builtins_copy {
+  uint64_t start;
+  uint64_t original;  // 0 if the mapping turned out to be something else
+};
+
+struct locator {
+  struct target *target;
+  int64_t refreshed_us;
+  bool refreshed_in_walk;
+  struct image *v8;
+  char *v8_path;
+  struct builtins_copy copies[16];
+  size_t copies_seen;
+  GHashTable *used_images;
+};
+
+struct locator *locator_new(struct target *target) {
+  struct locator *locator = g_new0(struct locator, 1);
+  locator->target = target;
+  locator->used_images = g_hash_table_new(NULL, NULL);
+  return locator;
+}
+
+void locator_free(struct locator *locator) {
+  g_hash_table_unref(locator->used_images);
+  g_free(locator->v8_path);
+  g_free(locator);
+}
+
+static bool holds_v8(struct image *image) {
+  struct symbol symbol;
+  return image_exported_symbol(image, "v8dbg_SmiTag", &symbol) ||
+         image_exported_symbol(image, "_ZN2v82V810GetVersionEv", &symbol);
+}
+
+static void find_v8(struct locator *locator) {
+  size_t count;
+  const struct mapping *mappings = target_mappings(locator->target, &count);
+  for (size_t i = 0; i < count && !locator->v8; i++) {
+    uint64_t bias;
+    struct image *image =
+        mappings[i].executable ? target_image_at(locator->target, mappings[i].start, &bias) : NULL;
+    if (!image) continue;
+    g_hash_table_add(locator->used_images, image);
+    if (!holds_v8(image)) continue;
+    locator->v8 = image;
+    locator->v8_path = g_strdup(mappings[i].path);
+  }
+}
+
+void locator_refresh(struct locator *locator) {
+  if (locator->refreshed_in_walk) return;
+  locator->refreshed_in_walk = true;
+  locator->refreshed_us = g_get_monotonic_time();
+  target_refresh(locator->target);
+  find_v8(locator);
+}
+
+void locator_begin(struct locator *locator) {
+  locator->refreshed_in_walk = false;
+  if (g_get_monotonic_time() - locator->refreshed_us < MAPPINGS_LIFE_US) return;
+  locator_refresh(locator);
+  locator_drop_pages(locator);
+}
+
+struct image *locator_v8(struct locator *locator) {
+  return locator->v8;
+}
+
+void locator_drop_pages(struct locator *locator) {
+  GHashTableIter images;
+  g_hash_table_iter_init(&images, locator->used_images);
+  for (void *image; g_hash_table_iter_next(&images, &image, NULL);) image_drop_pages(image);
+}
+
+// By content, since a stripped V8 has no symbol for where its builtins begin.
+static uint64_t find_original(struct locator *locator, uint64_t start) {
+  uint8_t first[256], later[256];
+  const size_t apart = MIN_BUILTINS_BYTES / 2;
+  if (!target_read(locator->target, start, first, sizeof first) ||
+      !target_read(locator->target, start + apart, later, sizeof later))
+    return 0;
+  size_t count, size;
+  const GElf_Phdr *segments = image_segments(locator->v8, &count);
+  for (size_t i = 0; i < count; i++) {
+    if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_X)) continue;
+    const uint8_t *code = image_bytes(locator->v8, segments[i].p_vaddr, &size);
+    if (size < MIN_BUILTINS_BYTES) continue;
+    const uint8_t *match = memmem(code, size - apart, first, sizeof first);
+    bool same = match && memcmp(match + apart, later, sizeof later) == 0;
+    image_drop_pages(locator->v8);
+    if (same) return segments[i].p_vaddr + (uint64_t)(match - code);
+  }
+  return 0;
+}
+
+static uint64_t builtins_original(struct locator *locator, const struct mapping *mapping) {
+  uint64_t size = mapping->end - mapping->start;
+  if (!locator->v8 || !mapping->executable || size < MIN_BUILTINS_BYTES || size > MAX_BUILTINS_BYTES ||
+      mapping->writable)
+    return 0;
+  for (size_t i = 0; i < G_N_ELEMENTS(locator->copies); i++)
+    if (locator->copies[i].start == mapping->start) return locator->copies[i].original;
+  struct builtins_copy *copy = &locator->copies[locator->copies_seen++ % G_N_ELEMENTS(locator->copies)];
+  *copy = (struct builtins_copy){mapping->start, find_original(locator, mapping->start)};
+  return copy->original;
+}
+
+bool locator_find(struct locator *locator, uint64_t address, struct place *place) {
+  const struct mapping *mapping = target_mapping_at(locator->target, address);
+  *place = (struct place){.path = ""};
+  if (!mapping) return false;
+  place->executable = mapping->executable;
+  if (mapping->inode || strcmp(mapping->path, "[vdso]") == 0) {
+    uint64_t bias = 0;
+    if (mapping->executable) place->image = target_image_at(locator->target, address, &bias);
+    if (place->image) g_hash_table_add(locator->used_images, place->image);
+    place->address = address - bias;
+    place->path = mapping->path;
+    return true;
+  }
+  uint64_t original = builtins_original(locator, mapping);
+  if (original)
+    *place = (struct place){locator->v8, original + address - mapping->start, locator->v8_path, true, false};
+  else
+    place->generated = true;
+  return true;
+}
+
+bool locator_find_code(struct locator *locator, uint64_t address, struct place *place) {
+  if (locator_find(locator, address, place) && place->executable) return true;
+  locator_refresh(locator);
+  // V8 may have made a page of its code writable instead, for a moment.
+  return locator_find(locator, address, place) && (place->executable || (place->generated && locator->v8));
+}

@@ -1,0 +1,33 @@
+// Says which file the code at an address came from, keeping the target's mappings fresh enough for that.
+#pragma once
+
+#include "collector/proc/image.h"
+#include "collector/proc/target.h"
+
+struct place {
+  struct image *image;  // NULL for code generated at run time, and for a file that cannot be read
+  uint64_t address;     // within the image
+  const char *path;     // "" for generated code; lives until the mappings are next read
+  bool executable;
+  bool generated;
+};
+
+struct locator;
+
+struct locator *locator_new(struct target *target);
+void locator_free(struct locator *locator);
+
+// Starts a walk, within which locator_refresh reads the mappings at most once.
+void locator_begin(struct locator *locator);
+void locator_refresh(struct locator *locator);
+
+// False if nothing is mapped there.
+bool locator_find(struct locator *locator, uint64_t address, struct place *place);
+// The same for an address that should be code, so that a miss is reason to refresh.
+bool locator_find_code(struct locator *locator, uint64_t address, struct place *place);
+
+// The image that holds V8, or NULL.
+struct image *locator_v8(struct locator *locator);
+
+// Gives back the pages read from the target's images.
+void locator_drop_pages(struct locator *locator);

@@ -1,0 +1,81 @@
+#include "collector/stack/memory.h"
+
+#include <string.h>
+
+#define BLOCK_BYTES 512u
+#define BLOCK_COUNT 127u
+#define RATION_BYTES ((int64_t)128 << 20)
+// What a read takes from the ration besides its bytes.
+#define CALL_COST 32
+#define SYSTEM_CALL_COST 2048
+
+struct block {
+  uint64_t number;  // 0, where nothing is ever mapped, when vacant
+  bool readable;
+  uint8_t bytes[BLOCK_BYTES];
+};
+
+struct memory {
+  struct target *target;
+  const struct snapshot *snapshot;
+  int64_t ration;
+  struct block blocks[BLOCK_COUNT];
+};
+
+struct memory *memory_new(struct target *target) {
+  struct memory *memory = g_new0(struct memory, 1);
+  memory->target = target;
+  return memory;
+}
+
+void memory_free(struct memory *memory) {
+  g_free(memory);
+}
+
+void memory_forget(struct memory *memory) {
+  for (size_t i = 0; i < BLOCK_COUNT; i++) memory->blocks[i].number = 0;
+}
+
+void memory_begin(struct memory *memory, const struct snapshot *snapshot) {
+  memory_forget(memory);
+  memory->snapshot = snapshot;
+  memory->ration = RATION_BYTES;
+}
+
+static bool read_target(struct memory *memory, uint64_t address, void *buffer, size_t size) {
+  memory->ration -= SYSTEM_CALL_COST;
+  return target_read(memory->target, address, buffer, size);
+}
+
+bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size) {
+  if (memory->ration < 0 || size > RATION_BYTES || address < BLOCK_BYTES) return false;
+  memory->ration -= (int64_t)size + CALL_COST;
+  if (size > BLOCK_BYTES) return read_target(memory, address, buffer, size);
+  for (size_t done = 0; done < size;) {
+    uint64_t number = (address + done) / BLOCK_BYTES, into = (address + done) % BLOCK_BYTES;
+    struct block *block = &memory->blocks[number % BLOCK_COUNT];
+    if (block->number != number) {
+      block->number = number;
+      block->readable = read_target(memory, number * BLOCK_BYTES, block->bytes, BLOCK_BYTES);
+    }
+    if (!block->readable) return false;
+    size_t part = MIN(size - done, BLOCK_BYTES - into);
+    memcpy((uint8_t *)buffer + done, block->bytes + into, part);
+    done += part;
+  }
+  return true;
+}
+
+uint64_t memory_word(struct memory *memory, uint64_t address) {
+  uint64_t word = 0;
+  return memory_read(memory, address, &word, sizeof word) ? word : 0;
+}
+
+bool memory_stack_word(struct memory *memory, uint64_t address, uint64_t *word) {
+  const struct snapshot *snapshot = memory->snapshot;
+  uint64_t into = address - snapshot->registers[REGISTER_SP];
+  if (snapshot->stack_size < sizeof *word || into > snapshot->stack_size - sizeof *word)
+    return memory_read(memory, address, word, sizeof *word);
+  memcpy(word, snapshot->stack + into, sizeof *word);
+  return true;
+}

@@ -1,0 +1,10 @@
+// Finds a script's source map: inline, where the script says, beside it, or in the user's folders.
+#pragma once
+
+#include "collector/proc/target.h"
+#include "collector/stack/source_map.h"
+
+// `url` is the script's sourceMappingURL or NULL. `folders` ends in NULL or is NULL; they are opened with our
+// own rights, and all else with the target's. The caller frees the map. NULL if there is none.
+struct source_map *source_map_search(struct target *target, const char *script, const char *url,
+                                     const char *const *folders);

@@ -1,0 +1,27 @@
+// Says which JavaScript functions a machine frame of V8's is running.
+//
+// The snapshot is older than the heap, and a closure that it points to may since have moved and left its
+// place to another. So no function is believed on a frame's word alone: it must also own the code or the
+// bytecode that the frame is running.
+#pragma once
+
+#include "collector/stack/unwind.h"
+#include "collector/stack/v8/code.h"
+
+#define V8_MAX_CALLS 32
+
+struct v8_frame {
+  size_t count;
+  struct v8_call calls[V8_MAX_CALLS];  // innermost first; one with no function could not be read
+  bool regexp;
+  struct v8_object pattern;
+};
+
+struct v8_reader {
+  struct v8_heap heap;
+  struct locator *locator;
+  struct v8_code_hints code_hints;
+  uint64_t bytecode_owners[251];  // SharedFunctionInfos, by their bytecode's address
+};
+
+void v8_frame_read(struct v8_reader *reader, const struct machine_frame *machine, struct v8_frame *frame);

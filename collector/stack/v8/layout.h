@@ -1,0 +1,33 @@
+// Where one build of V8 keeps what a stack walk needs. Most comes from the v8dbg_* constants that V8 exports
+// for debuggers, and the rest from a table by version. Offsets are bytes from an object's start.
+#pragma once
+
+#include "collector/proc/image.h"
+
+// A constant that this V8 does not have, and which equals no type.
+#define V8_ABSENT (-1000)
+
+struct v8_layout {
+  int32_t version;  // 1204 for 12.4
+
+  int32_t map_type, bytecode_type, byte_array_type, trusted_byte_array_type, code_type,
+      instruction_stream_type, debug_info_type, first_function_type, last_function_type,
+      interpreter_data_type, regexp_type, regexp_data_type, scope_info_type, script_type, shared_type,
+      shared_wrapper_type, fixed_array_type, protected_array_type;
+
+  int32_t function_shared, shared_name, shared_script, scope_first_variable, regexp_source,
+      regexp_data_source;
+  int32_t bytecode_data, bytecode_positions;
+  int32_t code_data, code_positions, code_start, code_size, code_flags;
+  int32_t baseline_kind, regexp_kind, regexp_frame;
+  int32_t deopt_literals, deopt_shared, deopt_inlining;
+  // How many flags share a position table's code offsets; 0 for a V8 whose tables we do not know.
+  int32_t position_flag_bits;
+
+  // Each bytecode's size at each of three operand widths. NULL where stripped.
+  const uint8_t *bytecode_sizes;
+  size_t bytecode_count;
+};
+
+// Lives as long as the image. NULL for a V8 that cannot be read.
+const struct v8_layout *v8_layout_of(struct image *image);

@@ -1,0 +1,156 @@
+// Usage: stack-samples [--count N] [--late MS] [--tid TID] [--maps FOLDER] [--cost] PID
+// Samples one thread as the collector does, by perf while it runs and through /proc while it sleeps, and
+// prints each stack as a line of JSON. --late waits between taking a snapshot and walking it.
+#include <asm/perf_regs.h>
+#include <jansson.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collector/stack/stack.h"
+
+enum { STACK_BYTES = 32768, PAGE = 4096, RING_BYTES = 16 * PAGE };
+
+// The DWARF number of each register in a sample, in perf's order.
+static const int DWARF_NUMBERS[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+
+static int count = 20, late_ms, tid, perf;
+static gboolean cost;
+static char **folders;
+static struct perf_event_mmap_page *ring;
+static uint8_t copy[RING_BYTES];
+
+static void open_perf(void) {
+  struct perf_event_attr attributes = {
+      .size = sizeof attributes,
+      .type = PERF_TYPE_SOFTWARE,
+      .config = PERF_COUNT_SW_CPU_CLOCK,
+      .sample_period = 300000,
+      .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+      .sample_regs_user = 0x1ff | 0xff << PERF_REG_X86_R8,
+      .sample_stack_user = STACK_BYTES,
+      .disabled = 1,
+      .exclude_kernel = 1,
+      .wakeup_events = 1,
+  };
+  perf = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, 0);
+  ring = mmap(NULL, PAGE + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, perf, 0);
+  if (ring == MAP_FAILED) ring = NULL;
+}
+
+static bool sample_running(struct snapshot *snapshot) {
+  if (!ring) return false;
+  ioctl(perf, PERF_EVENT_IOC_ENABLE, 0);
+  poll(&(struct pollfd){.fd = perf, .events = POLLIN}, 1, 3);
+  ioctl(perf, PERF_EVENT_IOC_DISABLE, 0);
+  uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE), size = head - ring->data_tail;
+  for (uint64_t i = 0; i < size; i++) copy[i] = ((uint8_t *)ring)[PAGE + (ring->data_tail + i) % RING_BYTES];
+  __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+  for (uint64_t at = 0; at < size; at += ((struct perf_event_header *)(copy + at))->size) {
+    const uint64_t *words = (const uint64_t *)(copy + at);
+    if (((const struct perf_event_header *)words)->type != PERF_RECORD_SAMPLE || !words[1]) continue;
+    for (int i = 0; i < REGISTER_COUNT; i++) snapshot->registers[DWARF_NUMBERS[i]] = words[2 + i];
+    snapshot->known = (1u << REGISTER_COUNT) - 1;
+    snapshot->stack = (const uint8_t *)&words[3 + REGISTER_COUNT];
+    snapshot->stack_size = words[3 + REGISTER_COUNT + words[2 + REGISTER_COUNT] / 8];
+    return true;
+  }
+  return false;
+}
+
+static char *task_file(const char *name) {
+  g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+  char *text = NULL;
+  return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
+}
+
+static bool sample_sleeping(struct target *target, struct snapshot *snapshot) {
+  g_autofree char *before = task_file("schedstat");
+  g_autofree char *call = task_file("syscall");
+  g_auto(GStrv) words = g_strsplit(call, " ", 0);
+  guint length = g_strv_length(words);
+  if (length < 3) return false;
+  snapshot->registers[REGISTER_SP] = strtoull(words[length - 2], NULL, 16);
+  snapshot->registers[REGISTER_PC] = strtoull(words[length - 1], NULL, 16);
+  snapshot->known = 1u << REGISTER_SP | 1u << REGISTER_PC;
+  snapshot->stack = copy;
+  snapshot->stack_size = target_read_some(target, snapshot->registers[REGISTER_SP], copy, STACK_BYTES);
+  g_autofree char *call_after = task_file("syscall");
+  g_autofree char *after = task_file("schedstat");
+  return g_str_equal(before, after) && g_str_equal(call, call_after);
+}
+
+static void print_stack(const struct stack *stack, bool asleep) {
+  static const char *const kinds[] = {
+      [FRAME_UNREADABLE] = "unreadable", [FRAME_NATIVE] = "native", [FRAME_JS] = "js"};
+  json_t *frames = json_array();
+  for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
+    json_array_append_new(frames, json_pack("{ss ss? ss? si si sb}", "kind", kinds[frame->kind], "function",
+                                            frame->function, "file", frame->file, "line", frame->line,
+                                            "column", frame->column, "application", frame->application));
+  json_t *line = json_pack("{sb sb sb ss? so}", "asleep", asleep, "complete", stack->complete, "in_regex",
+                           stack->in_regex, "pattern", stack->pattern, "frames", frames);
+  json_dumpf(line, stdout, JSON_COMPACT);
+  putchar('\n');
+  json_decref(line);
+}
+
+static double cpu_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+static int sample(struct target *target) {
+  static struct stack stack;
+  struct stack_walker *walker = stack_walker_new(target, (const char *const *)folders);
+  double began = cpu_ms(), first = 0, warm = 0;
+  stack_walker_prepare(walker);
+  double prepared = cpu_ms() - began;
+  int taken = 0;
+  for (gint64 deadline = g_get_monotonic_time() + 120 * G_USEC_PER_SEC;
+       taken < count && g_get_monotonic_time() < deadline;) {
+    struct snapshot snapshot = {0};
+    bool asleep = sample_sleeping(target, &snapshot);
+    if (!asleep && !sample_running(&snapshot)) {
+      if (!target_refresh(target)) break;
+      continue;
+    }
+    g_usleep(late_ms * 1000ul);
+    began = cpu_ms();
+    stack_walk(walker, &snapshot, &stack);
+    *(taken++ ? &warm : &first) += cpu_ms() - began;
+    if (!cost) print_stack(&stack, asleep);
+    if (asleep) g_usleep(500);
+  }
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  if (cost) printf("%.1f %.2f %.3f %ld\n", prepared, first, warm / MAX(taken - 1, 1), usage.ru_maxrss / 1024);
+  stack_walker_free(walker);
+  return taken == count ? 0 : 1;
+}
+
+int main(int argc, char **argv) {
+  const GOptionEntry entries[] = {
+      {"count", 0, 0, G_OPTION_ARG_INT, &count}, {"late", 0, 0, G_OPTION_ARG_INT, &late_ms},
+      {"tid", 0, 0, G_OPTION_ARG_INT, &tid},     {"maps", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folders},
+      {"cost", 0, 0, G_OPTION_ARG_NONE, &cost},  {NULL},
+  };
+  g_autoptr(GOptionContext) options = g_option_context_new("PID");
+  g_option_context_add_main_entries(options, entries, NULL);
+  g_autoptr(GError) error = NULL;
+  if (!g_option_context_parse(options, &argc, &argv, &error) || argc != 2) return 2;
+  g_autoptr(target_t) target = target_open(atoi(argv[1]), &error);
+  if (!target) {
+    fprintf(stderr, "%s\n", error->message);
+    return 1;
+  }
+  if (!tid) tid = target_pid(target);
+  open_perf();
+  return sample(target);
+}
