@@ -1,0 +1,104 @@
+#include "cli/learn_client.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "viewer/learn/capture/capture.h"
+
+enum {
+  LOOK_EVERY_MS = 10,
+  SETTLE_MS = 100,  // for the server to see the client's sockets close
+  MAX_OUTPUT_BYTES = 16 * 1000,
+};
+
+struct learn_client {
+  char *const *command;
+  const char *folder;
+  GThread *thread;
+  int over;  // an eventfd: the recording has ended
+  int output;
+  char *trouble;
+  bool stopped;
+};
+
+// Whether the process ended, or else the recording, in that time. A pidfd of -1 stands for none.
+static bool ends_within(const struct learn_client *client, int pidfd, int timeout_ms) {
+  return poll((struct pollfd[]){{client->over, POLLIN, 0}, {pidfd, POLLIN, 0}}, 2, timeout_ms) > 0;
+}
+
+static void enter_own_session(void *signals) {
+  setsid();
+  sigprocmask(SIG_SETMASK, signals, NULL);
+}
+
+static void run_command(struct learn_client *client, int port, sigset_t *signals) {
+  g_autofree char *number = g_strdup_printf("%d", port);
+  g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PORT", number, true);
+  g_autoptr(GError) error = NULL;
+  GPid pid;
+  if (!g_spawn_async_with_fds(NULL, (char **)client->command, environment,
+                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, enter_own_session, signals,
+                              &pid, -1, client->output, client->output, &error)) {
+    client->trouble = g_strdup(error->message);
+    return;
+  }
+  int pidfd = pidfd_open(pid, 0), status = 0;
+  ends_within(client, pidfd, -1);
+  // A script that ends first may have left its last answer on the way to the client.
+  if (poll(&(struct pollfd){pidfd, POLLIN, 0}, 1, SETTLE_MS * 5) == 0)
+    client->trouble = g_strdup("(stopped, as the script ended first)");
+  close(pidfd);
+  kill(-pid, SIGKILL);
+  waitpid(pid, &status, 0);
+  if (WIFEXITED(status) && WEXITSTATUS(status))
+    client->trouble = g_strdup_printf("(exited with status %d)", WEXITSTATUS(status));
+}
+
+static void *drive(void *data) {
+  struct learn_client *client = data;
+  sigset_t all, none;
+  sigfillset(&all);
+  sigemptyset(&none);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  int pid, port;
+  while (!script_log_listening(client->folder, &pid, &port)) {
+    if (!ends_within(client, -1, LOOK_EVERY_MS)) continue;
+    client->trouble = g_strdup("(never started, as the script did not listen on a socket)");
+    return NULL;
+  }
+  int server = pidfd_open(pid, 0);
+  run_command(client, port, &none);
+  client->stopped =
+      !ends_within(client, server, SETTLE_MS) && pidfd_send_signal(server, SIGTERM, NULL, 0) == 0;
+  close(server);
+  return NULL;
+}
+
+struct learn_client *learn_client_start(char *const *command, const char *folder) {
+  struct learn_client *client = g_new(struct learn_client, 1);
+  *client = (struct learn_client){command, folder, .over = eventfd(0, EFD_CLOEXEC),
+                                  .output = memfd_create("client output", MFD_CLOEXEC)};
+  client->thread = g_thread_new("client", drive, client);
+  return client;
+}
+
+char *learn_client_finish(struct learn_client *client, bool *stopped) {
+  eventfd_write(client->over, 1);
+  g_thread_join(client->thread);
+  char bytes[MAX_OUTPUT_BYTES];
+  ssize_t length = pread(client->output, bytes, sizeof bytes, 0);
+  GString *output = g_string_new_len(bytes, MAX(length, 0));
+  if (length > 0 && bytes[length - 1] != '\n') g_string_append_c(output, '\n');
+  if (client->trouble) g_string_append(output, client->trouble);
+  *stopped = client->stopped;
+  close(client->over);
+  close(client->output);
+  g_free(client->trouble);
+  g_free(client);
+  return g_string_free(output, false);
+}

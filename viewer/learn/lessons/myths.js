@@ -1,0 +1,32 @@
+const { pbkdf2Sync } = require('node:crypto');
+const fs = require('node:fs');
+const net = require('node:net');
+
+setTimeout(function timer() {
+  process.nextTick(function ticked() {});
+  setImmediate(function first() {});
+  setImmediate(function second() {});
+  setImmediate(hash);
+}, 5);
+
+function hash() {
+  pbkdf2Sync('pw', 'salt', 1e5, 64, 'sha512');
+  fs.stat(__filename, onStat);
+}
+
+function onStat() {
+  const { length } = fs.readdirSync('/proc/self/task');
+  console.log(`threads: ${length}`);
+  server.listen(`\0loopscope-${process.pid}`);
+}
+
+const server = net.createServer(function send(peer) {
+  peer.end('hello');
+  server.close();
+});
+server.on('listening', function onListening() {
+  const socket = net.connect(`${server.address()}`);
+  socket.on('data', function onData() {
+    console.log('hello');
+  });
+});

@@ -1,0 +1,12 @@
+const http = require('node:http');
+const { Worker } = require('node:worker_threads');
+
+http.createServer(function handle({ url }, reply) {
+  console.log(url);
+  const worker = new Worker(`${__dirname}/primes.js`);
+  worker.postMessage(Number(url?.slice(1)));
+  worker.once('message', function counted(count) {
+    reply.end(count);
+    worker.terminate();
+  });
+}).listen(0, '127.0.0.1');
