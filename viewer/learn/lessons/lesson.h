@@ -31,10 +31,10 @@ static inline void end_step(const int *step) {
 }
 
 // Ends the program if a system call failed.
-#define MUST(call) ((int)must(call, #call))
+#define MUST(call) must(call, #call)
 
-static inline long must(long result, const char *call) {
-  if (result >= 0) return result;
+static inline int must(long result, const char *call) {
+  if (result >= 0) return (int)result;
   perror(call);
   exit(1);
 }

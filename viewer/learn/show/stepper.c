@@ -24,19 +24,19 @@ enum action {
 enum { CAPTION_ROWS = 2, DEFAULT_PACE_MS = 2000, MIN_PACE_MS = 10, MAX_PACE_MS = 64000 };
 
 static const struct binding bindings[] = {
-    {BACK, {KEY_LEFT, 'h', KEY_PPAGE, KEY_BACKSPACE}, "step", "back or forward one step"},
-    {FORWARD, {KEY_RIGHT, 'l', KEY_NPAGE, KEY_ENTER}, "step", "back or forward one step"},
-    {FIRST, {KEY_HOME, 'g'}, NULL, "the first or last step of this run"},
-    {LAST, {KEY_END, 'G'}, NULL, "the first or last step of this run"},
-    {PLAY, {' '}, "play", "play by itself, or pause"},
-    {FASTER, {'+', '='}, "speed", "play faster or slower", PAGE_STEP},
-    {SLOWER, {'-'}, "speed", "play faster or slower", PAGE_STEP},
-    {PREDICT, {'p'}, "predict", "ask which callback runs next; answer with its number"},
-    {NEXT_PART, {'\t'}, "skip", "skip to a lesson's next run, or to its answer"},
-    {UP, {KEY_UP, 'k'}, "scroll", "scroll the source or the answer", PAGE_STEP | PAGE_ANSWER},
-    {DOWN, {KEY_DOWN, 'j'}, "scroll", "scroll the source or the answer", PAGE_STEP | PAGE_ANSWER},
-    {HELP, {'?'}, "help", "this help"},
-    {QUIT, {'q'}, "quit", "quit"},
+    {BACK, .keys = {KEY_LEFT, 'h', KEY_PPAGE, KEY_BACKSPACE}, "step", "back or forward one step"},
+    {FORWARD, .keys = {KEY_RIGHT, 'l', KEY_NPAGE, KEY_ENTER}, "step", "back or forward one step"},
+    {FIRST, .keys = {KEY_HOME, 'g'}, NULL, "the first or last step of this run"},
+    {LAST, .keys = {KEY_END, 'G'}, NULL, "the first or last step of this run"},
+    {PLAY, .keys = {' '}, "play", "play by itself, or pause"},
+    {FASTER, .keys = {'+', '='}, "speed", "play faster or slower", PAGE_STEP},
+    {SLOWER, .keys = {'-'}, "speed", "play faster or slower", PAGE_STEP},
+    {PREDICT, .keys = {'p'}, "predict", "ask which callback runs next; answer with its number"},
+    {NEXT_PART, .keys = {'\t'}, "skip", "skip to a lesson's next run, or to its answer"},
+    {UP, .keys = {KEY_UP, 'k'}, "scroll", "scroll the source or the answer", PAGE_STEP | PAGE_ANSWER},
+    {DOWN, .keys = {KEY_DOWN, 'j'}, "scroll", "scroll the source or the answer", PAGE_STEP | PAGE_ANSWER},
+    {HELP, .keys = {'?'}, "help", "this help"},
+    {QUIT, .keys = {'q'}, "quit", "quit"},
     {0},
 };
 
