@@ -17,7 +17,7 @@ static bool is_header(struct v8_heap *heap, uint64_t map) {
          (layout->instruction_stream_type == V8_ABSENT ? layout->code_type : layout->instruction_stream_type);
 }
 
-// A byte array of bytecode, or what holds one when each function has its own copy of the interpreter's entry.
+// Bytecode is wrapped when each function has its own copy of the interpreter's entry.
 static struct v8_object as_bytecode(struct v8_heap *heap, struct v8_object data) {
   if (data.type == heap->layout->interpreter_data_type) data = v8_field(heap, data, 8);
   return data.type == heap->layout->bytecode_type ? data : v8_object_at(heap, 0);
@@ -176,7 +176,8 @@ static struct v8_object as_shared(struct v8_heap *heap, struct v8_object object)
 
 struct v8_object v8_optimised_shared(struct v8_heap *heap, const struct v8_code *code) {
   const struct v8_layout *layout = heap->layout;
-  if (code->data.type != layout->fixed_array_type && code->data.type != layout->protected_array_type)
+  if (code->data.type != layout->fixed_array_type && code->data.type != layout->trusted_array_type &&
+      code->data.type != layout->protected_array_type)
     return v8_object_at(heap, 0);
   return as_shared(heap, v8_array_element(heap, code->data, layout->deopt_shared));
 }

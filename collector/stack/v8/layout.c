@@ -67,6 +67,7 @@ static const struct constant {
     {"type_SharedFunctionInfo__", FIELD(shared_type), false},
     {"type_SharedFunctionInfoWrapper__", FIELD(shared_wrapper_type), true},
     {"type_FixedArray__FIXED_ARRAY_TYPE", FIELD(fixed_array_type), false},
+    {"type_TrustedFixedArray__", FIELD(trusted_array_type), true},
     {"type_ProtectedFixedArray__", FIELD(protected_array_type), true},
     {"class_JSFunction__shared__", FIELD(function_shared), false},
     {"class_SharedFunctionInfo__name_or_scope_info__", FIELD(shared_name), false},

@@ -13,7 +13,7 @@ struct v8_layout {
   int32_t map_type, bytecode_type, byte_array_type, trusted_byte_array_type, code_type,
       instruction_stream_type, debug_info_type, first_function_type, last_function_type,
       interpreter_data_type, regexp_type, regexp_data_type, scope_info_type, script_type, shared_type,
-      shared_wrapper_type, fixed_array_type, protected_array_type;
+      shared_wrapper_type, fixed_array_type, trusted_array_type, protected_array_type;
 
   int32_t function_shared, shared_name, shared_script, scope_first_variable, regexp_source,
       regexp_data_source;
