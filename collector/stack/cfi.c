@@ -59,6 +59,10 @@ struct machine {
   bool is_value, lacks_register;
 };
 
+static bool is_below_stack(const struct machine *machine, uint64_t address) {
+  return machine->registers->values[REGISTER_SP] - address - 1 < RED_ZONE_BYTES;
+}
+
 static bool push(struct machine *machine, uint64_t value) {
   if (machine->depth == MAX_OPERANDS) return false;
   machine->operands[machine->depth++] = value;
@@ -114,7 +118,8 @@ static bool operate(struct machine *machine, const Dwarf_Op *op) {
     if (top) *top += op->number;
     return top != NULL;
   case DW_OP_deref:
-    return top && memory_stack_word(machine->memory, *top, top);
+    // OpenSSL's assembly keeps its frame's address just below the stack pointer, where no snapshot reaches.
+    return top && !is_below_stack(machine, *top) && memory_stack_word(machine->memory, *top, top);
   case DW_OP_drop:
     if (top) machine->depth--;
     return top != NULL;
@@ -142,8 +147,7 @@ static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, stru
   bool found = evaluate(machine, ops, count, &result);
   if (found && !machine->is_value) {
     // In an epilogue the rule still names the slot that the register has already been popped from.
-    uint64_t below = machine->registers->values[REGISTER_SP] - result;
-    if (machine->registers->interrupted && below > 0 && below <= 128 && number != REGISTER_PC) return true;
+    if (is_below_stack(machine, result) && number != REGISTER_PC) return true;
     found = memory_stack_word(machine->memory, result, &result);
   }
   caller->known &= ~(1u << number);

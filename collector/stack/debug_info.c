@@ -9,12 +9,13 @@
 #define MAX_UNPACKED_BYTES (256u << 20)
 #define MAX_CHECKSUMMED_BYTES (64u << 20)
 #define MAX_SCOPE_DEPTH 64
+#define MAX_NEIGHBOUR_BYTES 64
 #define MAX_ENTRIES_VISITED 1000000
 
 struct debug_info {
   struct image *image, *separate, *shared;  // `shared` holds what dwz moved out of several files
   char *folder;                             // of the file that holds the debug information
-  bool dwarf_tried;
+  bool dwarf_tried, main_sought, covers_main;
   Dwarf *dwarf, *shared_dwarf;
 };
 
@@ -188,6 +189,7 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *entry) {
 struct inline_search {
   uint64_t address;
   int entries_left;
+  Dwarf_Die innermost;
   size_t count;
   Dwarf_Die calls[MAX_INLINE_DEPTH - 1];  // outermost first
 };
@@ -204,6 +206,7 @@ static bool find_inlined_calls(struct inline_search *search, Dwarf_Die *scope, i
       if (search->count == G_N_ELEMENTS(search->calls)) return true;
       search->calls[search->count++] = entry;
     }
+    search->innermost = entry;
     find_inlined_calls(search, &entry, depth + 1);
     return true;
   } while (--search->entries_left > 0 && dwarf_siblingof(&entry, &entry) == 0);
@@ -221,6 +224,30 @@ static int number_of(Dwarf_Die *entry, unsigned name) {
   return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? (int)MIN(number, INT32_MAX) : 0;
 }
 
+// Clang gives line 0 to an instruction that several lines share. A neighbour in the same scope stands in.
+static Dwarf_Line *nearest_numbered(Dwarf_Die *unit, Dwarf_Die *scope, uint64_t address, Dwarf_Line *exact) {
+  for (uint64_t i = 0; i < 2 * MAX_NEIGHBOUR_BYTES; i++) {
+    uint64_t near = i % 2 ? address + i / 2 : address - i / 2;
+    Dwarf_Line *line = dwarf_getsrc_die(unit, near);
+    int number;
+    if (dwarf_lineno(line, &number) == 0 && number && dwarf_haspc(scope, near) == 1) return line;
+  }
+  return exact;
+}
+
+bool debug_info_covers_main(struct debug_info *info, struct target *target) {
+  if (!info->main_sought) {
+    info->main_sought = true;
+    Dwarf *dwarf = dwarf_of(info, target);
+    struct symbol symbol;
+    Dwarf_Die unit;
+    info->covers_main = dwarf &&
+                        image_symbol(info->separate ? info->separate : info->image, "main", &symbol) &&
+                        find_unit(dwarf, symbol.address, &unit);
+  }
+  return info->covers_main;
+}
+
 size_t debug_info_locate(struct debug_info *info, struct target *target, uint64_t address,
                          struct source_location locations[MAX_INLINE_DEPTH]) {
   Dwarf *dwarf = dwarf_of(info, target);
@@ -229,11 +256,12 @@ size_t debug_info_locate(struct debug_info *info, struct target *target, uint64_
   Dwarf_Line *line = dwarf && find_unit(dwarf, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
   if (!line || dwarf_getsrcfiles(&unit, &files, NULL) != 0) return 0;
   const char *folder = string_of(&unit, DW_AT_comp_dir);
+  struct inline_search search = {.address = address, .entries_left = MAX_ENTRIES_VISITED, .innermost = unit};
+  find_inlined_calls(&search, &unit, 0);
+  line = nearest_numbered(&unit, &search.innermost, address, line);
   locations[0] = (struct source_location){.folder = folder, .file = dwarf_linesrc(line, NULL, NULL)};
   dwarf_lineno(line, &locations[0].line);
-  dwarf_linecol(line, &locations[0].column);
-  struct inline_search search = {.address = address, .entries_left = MAX_ENTRIES_VISITED};
-  find_inlined_calls(&search, &unit, 0);
+  if (locations[0].line) dwarf_linecol(line, &locations[0].column);
   for (size_t i = 0; i < search.count; i++) {
     Dwarf_Die *call = &search.calls[search.count - 1 - i];
     const char *name = string_of(call, DW_AT_linkage_name);

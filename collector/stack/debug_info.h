@@ -21,6 +21,8 @@ struct debug_info *debug_info_of(struct image *image, struct target *target, con
 
 // From the separate file's symbols if there is one, or else the image's.
 bool debug_info_symbol_at(struct debug_info *info, uint64_t address, struct symbol *symbol);
+// Whether this is a program whose main() was compiled with debug information.
+bool debug_info_covers_main(struct debug_info *info, struct target *target);
 // The inlined calls at an address, innermost first, and last the function that holds them. Returns how many.
 size_t debug_info_locate(struct debug_info *info, struct target *target, uint64_t address,
                          struct source_location locations[MAX_INLINE_DEPTH]);

@@ -87,7 +87,9 @@ static struct answer *work_out(struct native_names *names, const struct place *p
     if (debug_info_symbol_at(info, place->address, &symbol)) function = keep_function(names, symbol.name);
     if (!is_runtime(names, place)) {
       located = debug_info_locate(info, names->target, place->address, locations);
-      own = !ownership_is_dependency(place->path) && !ownership_is_runtime_function(function) &&
+      // In a program built with debug information, code that has none was linked in from some library.
+      own = (located || !debug_info_covers_main(info, names->target)) &&
+            !ownership_is_dependency(place->path) && !ownership_is_runtime_function(function) &&
             !is_entry_point(place) && !is_node_launcher(names, place, function);
     }
   }

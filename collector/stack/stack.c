@@ -88,8 +88,8 @@ void stack_walker_prepare(struct stack_walker *walker) {
 }
 
 // All that needs V8's heap comes first, before anything slow gives it time to change.
-static void read_javascript(struct stack_walker *walker, const struct machine_stack *machine, bool *is_regexp,
-                            struct stack *stack) {
+static void read_javascript(struct stack_walker *walker, const struct machine_stack *machine,
+                            bool *is_regexp) {
   struct v8_heap *heap = &walker->v8.heap;
   heap->layout = layout_of(walker);
   for (size_t i = 0; i < machine->count && heap->layout; i++) {
@@ -101,9 +101,6 @@ static void read_javascript(struct stack_walker *walker, const struct machine_st
       g_array_append_val(walker->functions, running);
     }
     is_regexp[i] = frame.regexp;
-    g_autofree char *pattern =
-        stack->pattern ? NULL : v8_string_text(heap, frame.pattern, 0, MAX_PATTERN_UNITS);
-    if (pattern) stack->pattern = g_string_chunk_insert(walker->strings, pattern);
   }
 }
 
@@ -157,6 +154,19 @@ static void name_frames(struct stack_walker *walker, const struct machine_stack 
   }
 }
 
+// It was passed to the compiled expression, or to one of the builtins between that and its JavaScript caller.
+static const char *find_pattern(struct stack_walker *walker, const struct machine_stack *machine) {
+  if (walker->functions->len == 0) return NULL;
+  size_t caller = g_array_index(walker->functions, struct running_function, 0).machine_index;
+  for (size_t i = 0; i < caller; i++) {
+    if (!machine->frames[i].chained) continue;
+    struct v8_object source = v8_frame_pattern(&walker->v8, &machine->frames[i]);
+    g_autofree char *pattern = v8_string_text(&walker->v8.heap, source, 0, MAX_PATTERN_UNITS);
+    if (pattern) return g_string_chunk_insert(walker->strings, pattern);
+  }
+  return NULL;
+}
+
 static void keep_both_ends(const GArray *frames, struct stack *stack) {
   enum { INNERMOST = STACK_MAX_FRAMES - OUTERMOST_FRAMES_KEPT };
   stack->count = MIN(frames->len, STACK_MAX_FRAMES);
@@ -185,8 +195,9 @@ void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, st
   stack->complete = machine.complete;
   stack->in_regex = false;
   stack->pattern = NULL;
-  read_javascript(walker, &machine, is_regexp, stack);
+  read_javascript(walker, &machine, is_regexp);
   name_frames(walker, &machine, is_regexp, stack);
+  if (stack->in_regex) stack->pattern = find_pattern(walker, &machine);
   keep_both_ends(walker->frames, stack);
 }
 

@@ -32,6 +32,10 @@ static bool keeps_frame_pointers(struct unwinder *unwinder, const struct place *
   return place->generated || (place->image && place->image == locator_v8(unwinder->locator));
 }
 
+static bool can_step_from(struct unwinder *unwinder, const struct place *place) {
+  return has_rule(place) || keeps_frame_pointers(unwinder, place);
+}
+
 // Returns through a slot of the stack, knowing nothing of the caller's other registers.
 static bool return_through(struct unwinder *unwinder, uint64_t slot, struct registers *caller) {
   *caller = (struct registers){.known = 1u << REGISTER_SP | 1u << REGISTER_PC};
@@ -69,28 +73,29 @@ static enum step step_surely(struct unwinder *unwinder, const struct place *plac
 // one that would have to be returning to them.
 static bool may_have_called(struct unwinder *unwinder, uint64_t callee, const struct place *running) {
   struct place called;
-  if (!callee || !locator_find(unwinder->locator, callee, &called) || !has_rule(&called)) return true;
-  if (x86_64_is_stub(unwinder->memory, callee)) return true;
+  if (!callee) return true;
+  if (!locator_find(unwinder->locator, callee, &called)) return false;
+  if (x86_64_is_stub(unwinder->memory, callee)) return called.image != running->image || !has_rule(running);
+  if (!has_rule(&called)) return !has_rule(running);
   uint64_t start, end;
   return called.image == running->image &&
          image_function_at(running->image, running->address, &start, &end) && start == called.address;
 }
 
-// Whether the next few frames from a supposed caller are sound. The first `strict_links` calls must also
-// lead where they should, which a tail call fails too.
-static bool stands_trial(struct unwinder *unwinder, struct place running, struct registers caller,
-                         int strict_links) {
+// Whether the next few frames from a supposed caller are sound. A suspect's call must also lead to the
+// running function, which a true caller fails too if it made a tail call.
+static bool stands_trial(struct unwinder *unwinder, const struct place *running, struct registers caller,
+                         bool suspect) {
   for (int i = 0; i < TRIAL_STEPS; i++) {
     struct place place;
     uint64_t callee;
     if (!locator_find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
     if (place.image && cfi_is_signal_return(place.image, place.address)) return true;
-    if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee) ||
-        (i < strict_links && !may_have_called(unwinder, callee, &running)))
+    if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee)) return false;
+    if (i == 0 && suspect && !(can_step_from(unwinder, &place) && may_have_called(unwinder, callee, running)))
       return false;
     enum step step = step_surely(unwinder, &place, &caller);
     if (step != STEP_TAKEN) return step != STEP_FAILED;
-    running = place;
   }
   return true;
 }
@@ -106,7 +111,7 @@ static bool search_frame_record(struct unwinder *unwinder, const struct place *p
   for (uint64_t into = 0; into < SEARCH_BYTES; into += WORD_BYTES) {
     struct registers caller;
     if (!return_through_record(unwinder, lowest + into, &caller)) return false;
-    if (!stands_trial(unwinder, *place, caller, measured && into == 0 ? 0 : 1)) continue;
+    if (!stands_trial(unwinder, place, caller, !measured || into > 0)) continue;
     registers->values[REGISTER_FP] = lowest + into;
     registers->known |= 1u << REGISTER_FP;
     return true;
@@ -122,13 +127,11 @@ static bool search_return_address(struct unwinder *unwinder, const struct place 
     uint64_t slot = registers->values[REGISTER_SP] + into, record = slot - WORD_BYTES;
     bool chained = knows_fp(registers) && registers->values[REGISTER_FP] == record;
     struct registers caller;
-    struct place calling;
+
     if (!(chained ? return_through_record(unwinder, record, &caller)
                   : return_through(unwinder, slot, &caller)))
       return false;
-    if (!locator_find(unwinder->locator, instruction_of(&caller), &calling) || !calling.executable) continue;
-    if (!chained && !has_rule(&calling) && !keeps_frame_pointers(unwinder, &calling)) continue;
-    if (!stands_trial(unwinder, *place, caller, chained ? 0 : 1)) continue;
+    if (!stands_trial(unwinder, place, caller, !chained)) continue;
     *registers = caller;
     return true;
   }
@@ -153,11 +156,11 @@ static enum step step_out(struct unwinder *unwinder, struct registers *registers
     *registers = before;
     step = step_surely(unwinder, &place, registers);
   }
-  if (has_rule(&place) && step != STEP_NEEDS_REGISTER) return step;
+  if (step == STEP_OUTERMOST) return step;
   if (step != STEP_TAKEN)
     return may_search(unwinder) && search_return_address(unwinder, &place, registers) ? STEP_TAKEN
                                                                                       : STEP_FAILED;
-  frame->chained = true;
+  frame->chained = !has_rule(&place);
   frame->fp = before.values[REGISTER_FP];
   return step;
 }

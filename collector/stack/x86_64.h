@@ -6,6 +6,9 @@
 // A function's frame record: the caller's frame pointer is where its own points, and the return address next.
 enum { WORD_BYTES = 8, FRAME_RECORD_BYTES = 16 };
 
+// How much a function may keep below the stack pointer.
+#define RED_ZONE_BYTES 128u
+
 // The registers that a call leaves as they were, as a bit for each DWARF number.
 #define CALLEE_SAVED_REGISTERS (1u << 3 | 1u << REGISTER_FP | 0xfu << 12)
 

@@ -121,19 +121,17 @@ static void add_frame_owner(struct v8_reader *reader, const struct machine_frame
   add_call(frame, owner_of(reader, machine, bytecode), position);
 }
 
-// The expression is among the arguments that were passed on the stack.
-static void read_regexp(struct v8_reader *reader, const struct machine_frame *machine,
-                        struct v8_frame *frame) {
+struct v8_object v8_frame_pattern(struct v8_reader *reader, const struct machine_frame *machine) {
   struct v8_heap *heap = &reader->heap;
-  frame->regexp = true;
-  for (int i = 0; i < REGEXP_ARGUMENT_SLOTS && frame->pattern.type == V8_NO_TYPE; i++) {
+  for (int i = 0; i < REGEXP_ARGUMENT_SLOTS; i++) {
     struct v8_object argument =
         v8_object_at(heap, slot(reader, machine, FRAME_RECORD_BYTES + i * WORD_BYTES));
     if (argument.type == heap->layout->regexp_type)
-      frame->pattern = v8_field(heap, argument, heap->layout->regexp_source);
-    else if (argument.type == heap->layout->regexp_data_type)
-      frame->pattern = v8_field(heap, argument, heap->layout->regexp_data_source);
+      return v8_field(heap, argument, heap->layout->regexp_source);
+    if (argument.type == heap->layout->regexp_data_type)
+      return v8_field(heap, argument, heap->layout->regexp_data_source);
   }
+  return v8_object_at(heap, 0);
 }
 
 // A function that was interrupted on its way in or out has no frame, and the frame pointer is its caller's.
@@ -153,11 +151,11 @@ static void read_generated(struct v8_reader *reader, const struct machine_frame 
   // WebAssembly's frames have a type, and its code no header to search for.
   bool typed = marker && marker < 256 && marker % 2 == 0;
   if (typed && (int64_t)marker / 2 == reader->heap.layout->regexp_frame)
-    read_regexp(reader, machine, frame);
+    frame->regexp = true;
   else if (typed || !v8_code_at(&reader->heap, &reader->code_hints, address, &code))
     add_unreadable(frame);
   else if (code.kind == V8_CODE_REGEXP)
-    read_regexp(reader, machine, frame);
+    frame->regexp = true;
   else if (code.kind == V8_CODE_OTHER)
     add_frame_owner(reader, machine, frame);
   else if (machine->interrupted)
@@ -169,7 +167,6 @@ static void read_generated(struct v8_reader *reader, const struct machine_frame 
 void v8_frame_read(struct v8_reader *reader, const struct machine_frame *machine, struct v8_frame *frame) {
   frame->count = 0;
   frame->regexp = false;
-  frame->pattern = (struct v8_object){0, V8_NO_TYPE};
   struct place place;
   if (!machine->chained || !locator_find(reader->locator, machine_frame_instruction(machine), &place)) return;
   if (place.generated)

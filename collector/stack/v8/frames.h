@@ -14,7 +14,6 @@ struct v8_frame {
   size_t count;
   struct v8_call calls[V8_MAX_CALLS];  // innermost first; one with no function could not be read
   bool regexp;
-  struct v8_object pattern;
 };
 
 struct v8_reader {
@@ -25,3 +24,5 @@ struct v8_reader {
 };
 
 void v8_frame_read(struct v8_reader *reader, const struct machine_frame *machine, struct v8_frame *frame);
+// The source of a regular expression that is among the arguments passed to a frame on the stack.
+struct v8_object v8_frame_pattern(struct v8_reader *reader, const struct machine_frame *machine);
