@@ -1,0 +1,184 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+load learn
+
+# Usage: steps_of FILE [OPTION...] <SCRIPT
+steps_of() {
+  cat >"$1"
+  loopscope learn --json "${@:2}" "$1" >show.json </dev/null
+}
+
+write_quiz() {
+  cat >quiz.js <<'END'
+setTimeout(function late() { console.log('from late'); }, 30);
+setImmediate(function soon() { console.log('from soon'); });
+process.nextTick(function first() { console.log('from first'); });
+console.log('</script><img src=x onerror=alert(1)>\x1b[2J');
+END
+}
+
+@test "200 random scripts are stepped in Node's own order, queues and phases" {
+  node "$ROOT/tests/tools/random-scripts.js" 100 100 3>&- &
+  local other=$!
+  node "$ROOT/tests/tools/random-scripts.js" 0 100
+  wait "$other"
+}
+
+@test "a step names its callback, its lines and the line that scheduled it" {
+  steps_of 'my café.js' < <(printf '\xef\xbb\xbf%s\r\n' 'function work() {' && printf '%s\r\n' '  console.log(1);' '}' \
+    'const cleared = setTimeout(function never() {}, 5000);' 'setImmediate(work);' \
+    "setImmediate(() => { clearTimeout(cleared); console.log('nameless'); });")
+  holds '$steps | map(.name) == ["main script", "work", "'\''nameless'\''", "exit"]'
+  holds 'step("work") | .code.line == 1 and .code.last_line == 3 and .scheduled.line == 5 and .output == "1\n"'
+  holds '$steps | map(.waiting.timers.count) == [1, 1, 0, 0]'
+  holds '$steps[0].waiting.timers.first[0].name == "never (5000 ms)" and .title == "my café.js"'
+}
+
+@test "the preload shows nothing of itself" {
+  cat >mirror.js <<'END'
+const { then } = Promise.prototype;
+console.log(process.execArgv, Object.keys(require.cache), process.argv.slice(2), then.name, then.length);
+console.log(Promise.resolve(1), (async () => {})(), Object.keys(process.stdout), Error.stackTraceLimit);
+setTimeout(function timer() { console.log(new Error('here').stack); });
+END
+  node mirror.js a --b >plain
+  loopscope learn --json mirror.js -- a --b | jq -j '.runs[0].steps[].output' | diff plain -
+}
+
+@test "a script that throws shows its error as the last step" {
+  steps_of throws.mjs <<<$'setTimeout(function boom() {\n  null.x;\n});\nsetTimeout(function never() {}, 5000);'
+  holds '$steps | map(.name) == ["main script", "boom", "error"]'
+  holds '$steps[-1] | (.why | test("TypeError: Cannot read")) and .code.line == 2 and (.output | test("null.x"))'
+  steps_of syntax.js <<<$'\nconsole.log(;'
+  holds '$steps[-1] | .queue == "error" and (.why | test("SyntaxError")) and .code.line == 2'
+  steps_of rejects.js <<<'Promise.reject(new RangeError("no"));'
+  holds '$steps[-1].why | test("RangeError: no")'
+}
+
+@test "an error that is caught, an exit and a silent script end as they do" {
+  steps_of caught.js <<<'process.on("uncaughtException", () => {}); setImmediate(() => { throw 1; }); setImmediate(function after() {});'
+  holds '$steps[-2:] | map(.name) == ["after", "exit"]'
+  steps_of exits.js <<<'setTimeout(() => {}, 5000); process.exit(4);'
+  holds '$steps[-1].why | test("process.exit .* status 4")'
+  steps_of empty.js </dev/null
+  holds '$steps | map(.name) == ["main script", "exit"]'
+}
+
+@test "a script that never ends is stopped at a stated limit and shown so far" {
+  steps_of spin.js -d 1s <<<'setImmediate(function spin() { console.log("in"); for (;;); });'
+  holds '(step("spin") | .phase == "check" and .output == "in\n") and ($steps[-1].why | test("limit of 1.*s"))'
+  steps_of chain.js <<<'(function again() { process.nextTick(again); })();'
+  holds '($steps | length) == 2001 and ($steps[-1].why | test("limit of 2,000 callbacks"))'
+  steps_of promises.js -d 60s <<<'for (;;) Promise.resolve();'
+  holds '$steps[-1].why | test("limit of 50,000 promises")'
+  steps_of noisy.js <<<'for (;;) console.log("x".repeat(999));'
+  holds '$steps[-1].why | test("of output")'
+}
+
+@test "--client drives a server, which is then stopped" {
+  steps_of server.js --client 'curl -s "127.0.0.1:$PORT/tea"' <<'END'
+require('http').createServer(function handle(request, reply) {
+  reply.end(`no ${request.url}`);
+}).listen(0, '127.0.0.1');
+END
+  holds 'step("handle") | .queue == "I/O" and .phase == "poll" and .code.line == 1'
+  holds '$steps[-1] | .queue == "served" and .output == "client: no /tea\n"'
+  steps_of no-server.js --client 'touch ran' <<<'console.log(1)'
+  holds '$steps[-1].output | test("never started")'
+  [[ ! -e ran ]]
+}
+
+@test "--print writes a handout in which output stays text" {
+  write_quiz
+  run -0 loopscope learn --print quiz.js
+  [[ $output == *"2. first, line 3, scheduled on line 3"*"From the nextTick queue"*"> from first"* ]]
+  [[ $output == *"waiting in timers     late (30 ms)"* && $output == *'\x1b[2J'* && $output != *$'\e'* ]]
+}
+
+@test "the stepper goes forward and back, predicts and plays, from a kept trace with no Node" {
+  write_quiz
+  loopscope learn --print -o quiz.loopscope quiz.js >/dev/null
+  rm quiz.js
+  screen new-session -d -x 80 -y 24 "PATH=/nowhere $BUILD/loopscope view quiz.loopscope"
+  eventually screen_shows 'step 1 of 5'
+  screen_shows 'nextTick +\[first\]'
+  screen_shows 'pending .* idle .* prepare .* poll .* check .* closing'
+  screen send-keys Right
+  eventually screen_shows 'first: The call stack is empty'
+  screen_shows '3●┃ process.nextTick'
+  screen send-keys Left p
+  eventually screen_shows 'Which callback runs next'
+  screen send-keys 2
+  eventually screen_shows 'Not that one. first'
+  screen send-keys Left Right 1
+  eventually screen_shows '1 of 2 right'
+  screen send-keys p + + + + Space
+  eventually screen_shows 'step 5 of 5'
+  screen_shows 'from late'
+}
+
+@test "a lesson opens on its question and ends on its answer" {
+  screen new-session -d -x 80 -y 24 "loopscope learn starvation"
+  eventually screen_shows 'Does it'
+  screen send-keys Tab
+  eventually screen_shows 'Cut up with nextTick .*step 1 of'
+  screen send-keys Tab Tab
+  eventually screen_shows 'With nextTick, [0-9]+ slices'
+  [[ $(screen capture-pane -p | grep -c '^ loop .*█') == 2 ]]
+}
+
+@test "--html steps forward and back in Chromium, offline" {
+  write_quiz
+  loopscope learn --html quiz.js >page.html
+  run -1 grep -E '(src|href)="|https?://' page.html
+  cat >>page.html <<'END'
+<script>
+const seen = [];
+const note = () => seen.push(['position', 'why'].map((id) => document.getElementById(id).textContent.split(':')[0]).join('/'));
+const press = (key) => document.dispatchEvent(new KeyboardEvent('keydown', { key }));
+for (const move of [() => byId('forward').click(), () => press('ArrowLeft'), () => byId('predict').click(),
+  () => press('ArrowRight'), () => document.querySelector('.entry').click()]) { move(); note(); }
+document.title = `${seen.join(';')} images=${document.images.length} ${byId('output').textContent.includes('<img')}`;
+</script>
+END
+  run -0 --separate-stderr env HOME="$SCRATCH" chromium --headless --no-sandbox --disable-gpu \
+    --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom "file://$SCRATCH/page.html"
+  [[ $output == *'<title>step 2 of 5/first;step 1 of 5/main script;'*'/Which callback runs next?'*';step 2 of 5/Right! first images=0 true</title>'* ]]
+}
+
+@test "without Node it says how to get it, and the lessons in C still run" {
+  touch script.js
+  run -1 env PATH=/nowhere "$BUILD/loopscope" learn --print script.js
+  [[ $output == *"apt install nodejs"* ]]
+  run -1 env PATH=/nowhere "$BUILD/loopscope" learn --print order
+  [[ $output == *"apt install nodejs"* ]]
+  run -0 env PATH=/nowhere "$BUILD/loopscope" learn --print primes
+  [[ $output == *"uv_queue_work gave"*"were left out"* ]]
+}
+
+@test "wrong usage gets one line, and an existing trace is not lost" {
+  write_quiz
+  local arguments
+  for arguments in 'no-such-lesson' '13' '.' '--html quiz.js' 'order --client true' '-d soon quiz.js' '--play 0 quiz.js'; do
+    # shellcheck disable=SC2086
+    run -2 loopscope learn --print $arguments
+    ((${#lines[@]} == 1))
+  done
+  run ! loopscope learn quiz.js
+  [[ $output == *--print* ]]
+  echo precious >kept.loopscope
+  run ! loopscope learn --print -o kept.loopscope quiz.js
+  [[ $(<kept.loopscope) == precious && $output == *--force* ]]
+}
+
+@test "steps that were tampered with are shown as far as they make sense" {
+  write_quiz
+  loopscope learn --print -o quiz.loopscope quiz.js >/dev/null
+  sqlite3 quiz.loopscope "UPDATE steps SET source = 7 - id, line = 1 << (id * 12), last_line = -4, site_line = 9999,
+    queued_ns = 1 << 62, delay_ms = 1 << 59, end_ns = NULL, loop = id, name = x'1bff', queue = 'what' WHERE id <> 2;
+    UPDATE step_sources SET text = NULL"
+  loopscope learn --json quiz.loopscope >show.json
+  holds '$steps | length == 5'
+  screen new-session -d -x 30 -y 8 "loopscope learn --play 10ms quiz.loopscope"
+  eventually screen_shows 'step 5 of 5'
+}
