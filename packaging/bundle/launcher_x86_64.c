@@ -1,5 +1,5 @@
-// The bundle's `loopscope`. It is static, and starts the real program through the loader and libraries in lib/
-// beside it, so it needs nothing of the filesystem around it, not even a shell.
+// The bundle's `loopscope`. It is static, and starts the real program through the loader and libraries in
+// lib/ beside it, so it needs nothing of the filesystem around it, not even a shell.
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -27,7 +27,8 @@ int main(int argc, char **argv) {
     setenv("TERMINFO_DIRS", terminals, 0);
 
   char *arguments[LOADER_ARGUMENTS + argc];
-  memcpy(arguments, (char *[]){loader, "--library-path", libraries, program}, LOADER_ARGUMENTS * sizeof *argv);
+  memcpy(arguments, (char *[]){loader, "--library-path", libraries, program},
+         LOADER_ARGUMENTS * sizeof *argv);
   memcpy(arguments + LOADER_ARGUMENTS, argv + 1, (size_t)argc * sizeof *argv);
   execv(loader, arguments);
   fprintf(stderr, "loopscope: cannot run %s: %s; unpack the whole bundle\n", loader, strerror(errno));

@@ -46,6 +46,7 @@ const IO_KINDS = {
   MESSAGEPORT: 'message', PROCESSWRAP: 'child exit', GETADDRINFOREQWRAP: 'DNS lookup', SIGNALWRAP: 'signal',
 };
 const STACK_FRAMES = 100;
+const LONGEST_FUNCTION_LINES = 200;
 
 // Taken now, as the script may replace them.
 const { bigint: hrtime } = process.hrtime;
@@ -142,26 +143,39 @@ function codeOfFunction(callback, site) {
     const last_line = line + text.split('\n').length - 1;
     return { name: callback.name || nickname(text, line), source: source.id, line, last_line };
   }
-  return { name: callback.name || `${site.api}, line ${site.line}` };
+  // The only built-in functions without a name that a script comes by are a promise's resolve and reject.
+  return { name: callback.name || (text.includes('[native code]') ? 'settle promise' : `line ${site.line}`) };
 }
 
 /** @param {NodeJS.CallSite} frame */
 const isTopLevel = (frame) =>
   !frame.getFunctionName() && frame.getEnclosingLineNumber() === 1 && frame.getEnclosingColumnNumber() === 1;
 
-/** A frame tells where its function begins; indentation tells where it ends. @param {NodeJS.CallSite} frame */
+/** @param {NodeJS.CallSite} frame */
+const isAtStart = (frame) => frame.getLineNumber() === 1 && frame.getColumnNumber() === 1;
+
+/** The function that `text` begins with, as far as its brackets tell. @param {string} text */
+function leadingFunction(text) {
+  const tokens = /\/\/.*|\/\*[^]*?\*\/|(['"])(?:\\.|.)*?\1|`(?:\\.|[^])*?`|=>\s*|[()[\]{},;\n]/g;
+  let depth = 0;
+  let arrow = false;
+  for (const { 0: token, index } of text.matchAll(tokens)) {
+    if (depth === 0 && (/^[)\]},;]$/.test(token) || (arrow && token === '\n'))) return text.slice(0, index);
+    arrow ||= depth === 0 && token.startsWith('=>');
+    if (/^[([{]$/.test(token)) depth++;
+    if (/^[)\]}]$/.test(token) && --depth === 0 && token === '}') return text.slice(0, index + 1);
+  }
+  return text;
+}
+
+/** A frame tells only where its function begins. @param {NodeJS.CallSite} frame */
 function codeOfFrame(frame) {
   const { id, lines } = /** @type {Source} */ (sourceOf(frame.getFileName()));
   if (isTopLevel(frame)) return { name: 'main script', source: id, line: 1, last_line: lines.length };
-  const line = Math.min(frame.getEnclosingLineNumber() ?? 1, lines.length);
-  const depth = lines[line - 1].search(/\S/);
-  let last_line = line;
-  for (let next = line; next < lines.length; next++) {
-    const indent = lines[next].search(/\S/);
-    if (indent > depth || (indent === depth && /[})]/.test(lines[next][indent]))) last_line = next + 1;
-    if (indent >= 0 && indent <= depth) break;
-  }
-  const text = lines.slice(line - 1, last_line).join('\n').slice((frame.getEnclosingColumnNumber() ?? 1) - 1);
+  const line = frame.getEnclosingLineNumber() ?? 1;
+  const rest = lines.slice(line - 1, line + LONGEST_FUNCTION_LINES).join('\n');
+  const text = leadingFunction(rest.slice((frame.getEnclosingColumnNumber() ?? 1) - 1));
+  const last_line = line + text.split('\n').length - 1;
   return { name: frame.getFunctionName() || nickname(text, line), source: id, line, last_line };
 }
 
@@ -311,6 +325,8 @@ function beforeResource(id) {
 
 /** @param {Promise<unknown>} promise @param {Promise<unknown>} [parent] */
 function onPromise(promise, parent) {
+  // A module with a top-level await is entered once just to make its promise, some time before it runs.
+  if (!begun && !parent && stack().some((frame) => isOwn(frame) && isAtStart(frame))) return;
   const { site, frame, callee } = findSite();
   /** @type {Task} */
   const task = { queue: 'promises', time: now(), site, parent };
@@ -325,7 +341,9 @@ function onPromise(promise, parent) {
     const awaited = promises.get(parent);
     if (awaited?.site?.api === 'await') awaited.parent = undefined; // It only wraps a value that is no promise.
     site.api = 'await';
-    task.code = { ...code, name: `${code.name} resumes`, line: site.line };
+    const pause = site.source.lines.slice(site.line, code.last_line).findIndex((text) => /\bawait\b/.test(text));
+    const last_line = pause < 0 ? code.last_line : site.line + 1 + pause;
+    task.code = { ...code, name: `${code.name} resumes`, line: site.line, last_line };
   }
 }
 
@@ -363,6 +381,7 @@ function after(key) {
 
 function onOutput() {
   if (!running?.key || !running.named) observe(stack());
+  if (begun && running && !running.logged) logRunning(running); // As when console.log itself is the listener.
   if (fstatSync(1).size > settings.output_bytes) stopAt('output');
 }
 

@@ -158,7 +158,7 @@ function back() {
 }
 
 document.title = byId('title').textContent = show.title;
-byId('question').textContent = show.question ?? `Run on ${show.runs[0].runtime}.`;
+byId('question').textContent = show.question ?? show.runs[0].runtime;
 if (show.question) {
   const labels = [...show.runs.map(({ label }) => label ?? ''), 'What happened'];
   byId('parts').append(...labels.map((label, part) => element('button', { onclick: () => go(part, 0) }, label)));

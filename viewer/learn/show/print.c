@@ -102,7 +102,7 @@ void show_print(const struct show *show, FILE *stream) {
     fputc('\n', stream);
     print_wrapped(stream, 0, show->question);
   } else {
-    print_safe(stream, "Run on ", show->runs[0].playback->runtime);
+    print_safe(stream, "", show->runs[0].playback->runtime);
   }
   for (size_t i = 0; i < show->run_count; i++) print_run(stream, &show->runs[i]);
   if (!show->question) return;

@@ -12,6 +12,7 @@ enum {
   MAX_ENTRY_WIDTH = 26,
   CHOICES_PER_QUEUE = 3
 };
+enum { NUMBER_WIDTH = 3, BRACKETS_WIDTH = 3 };
 enum { STYLE_SITE = COLOUR_WARNING };
 
 static int queue_colour(enum queue queue) {
@@ -156,20 +157,34 @@ static int choice_number(const struct stage *stage, size_t step) {
   return 0;
 }
 
+// Names are cut no more than it takes for all that can be chosen to fit.
+static int widest_entry(const struct stage *stage, const struct waiting *waiting, int room) {
+  int widths[CHOICES_PER_QUEUE] = {0};
+  for (size_t i = 0; i < MIN(waiting->shown, CHOICES_PER_QUEUE); i++) {
+    g_autofree char *label = step_label(playback_step(stage->playback, waiting->steps[i]));
+    widths[i] = canvas_text_width(label);
+    room -= (stage->choices ? NUMBER_WIDTH : 0) + BRACKETS_WIDTH;
+  }
+  for (int widest = MAX_ENTRY_WIDTH;; widest--) {
+    int total = 0;
+    for (size_t i = 0; i < CHOICES_PER_QUEUE; i++) total += MIN(widths[i], widest);
+    if (total <= room || widest == 1) return widest;
+  }
+}
+
 static void draw_queue(const struct stage *stage, enum queue queue, const struct waiting *waiting,
                        struct pen pen) {
   const struct step *running = playback_step(stage->playback, stage->index);
   pen_text(&pen, STYLE_BOLD, running->queue == queue ? "▶" : " ");
   pen_field(&pen, queue_colour(queue) | STYLE_BOLD, LABEL_WIDTH - 1, queue_name(queue));
   int room = pen_room(&pen) - (int)strlen("+1,999");
-  int widest = CLAMP(room / (int)CLAMP(waiting->shown, 1, CHOICES_PER_QUEUE) - (stage->choices ? 6 : 3), 4,
-                     MAX_ENTRY_WIDTH);
+  int widest = widest_entry(stage, waiting, room);
   size_t drawn = 0;
   for (; drawn < waiting->shown; drawn++) {
     const struct step *step = playback_step(stage->playback, waiting->steps[drawn]);
     g_autofree char *label = step_label(step);
     int number = choice_number(stage, waiting->steps[drawn]), width = MIN(canvas_text_width(label), widest);
-    room -= width + (number ? 6 : 3);
+    room -= width + (number ? NUMBER_WIDTH : 0) + BRACKETS_WIDTH;
     if (room < 0 && drawn) break;
     int style = queue_colour(queue) | (step->queued_ns >= running->start_ns ? STYLE_BOLD : 0);
     if (number) pen_format(&pen, STYLE_REVERSE | STYLE_BOLD, " %d ", number);
