@@ -157,6 +157,7 @@ bool trace_episode(struct trace *trace, int64_t id, struct episode *episode);
 // The nearest stall or fault that starts after time_ns, or before it if `backward`. Loop 0 means any.
 bool trace_next_episode(struct trace *trace, int64_t loop, int64_t time_ns, bool backward,
                         struct episode *episode);
+GArray *trace_ongoing_episodes(struct trace *trace);           // struct episode
 int64_t trace_stall_count(struct trace *trace, int64_t loop);  // loop 0 means all
 // Sets stalled[i] where a stall of the loop overlaps column i; quicker than listing them.
 void trace_stall_columns(struct trace *trace, int64_t loop, struct grid grid, bool *stalled);
@@ -177,6 +178,14 @@ struct finding {
 // Worst total first: struct finding.
 GArray *trace_findings(struct trace *trace, struct range range);
 
+struct cause_total {
+  const char *cause;
+  int64_t count, total_ns;
+};
+
+// Of every stall and fault that has ended, dropped ones included, so they only ever grow: struct cause_total.
+GArray *trace_cause_totals(struct trace *trace);
+
 // Frames and stacks
 
 const struct frame *trace_frame(struct trace *trace, int64_t id);  // NULL for 0, or if it is not there
@@ -189,6 +198,9 @@ GArray *trace_samples(struct trace *trace, const int64_t *episodes, size_t count
 GArray *trace_stretches(struct trace *trace, struct range range);  // struct stretch
 // struct annotation. Process 0 means all.
 GArray *trace_annotations(struct trace *trace, int64_t process, struct range range, size_t limit);
+void trace_visit_annotations(struct trace *trace, int64_t process, struct range range,
+                             bool (*visit)(void *context, const struct annotation *annotation),
+                             void *context);
 
 struct output_line {
   int64_t number;  // consecutive, from 1
