@@ -65,7 +65,7 @@ const struct view trace_views[] = {
 const char *const source_names[] = {"probe", "ebpf", "proc", NULL};
 const char *const frame_kind_names[] = {"unreadable", "native", "js", NULL};
 const char *const thread_state_names[] = {"running", "asleep", "runnable", "stopped", NULL};
-const char *const episode_kind_names[] = {"stall", "fault", "startup", "outside", "parked", NULL};
+const char *const episode_kind_names[] = {"stall", "fault", "startup", "outside", "parked", "instant", NULL};
 const char *const stretch_kind_names[] = {"lost", "sampled", NULL};
 
 int name_index(const char *const *names, const char *name) {
