@@ -37,6 +37,10 @@ bool trace_save(struct trace *trace, const char *path, bool force, GError **erro
 // Read-only, for modules with tables of their own. Views and triggers in the file are switched off.
 sqlite3 *trace_database(struct trace *trace);
 
+// For showing progress: `step` is called for each block of ticks, work or depths that is read.
+void trace_watch_blocks(struct trace *trace, void (*step)(void *context), void *context);
+int64_t trace_block_count(struct trace *trace, struct range range);
+
 // The recording
 
 const struct recording *trace_recording(const struct trace *trace);

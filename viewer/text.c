@@ -10,7 +10,7 @@
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)
 #define NS_PER_DAY (24 * NS_PER_HOUR)
 
-static bool is_harmless(gunichar character) {
+bool text_is_harmless(gunichar character) {
   enum { ZERO_WIDTH_NON_JOINER = 0x200c, ZERO_WIDTH_JOINER = 0x200d };  // part of ordinary spelling
   switch (g_unichar_type(character)) {
   case G_UNICODE_CONTROL:
@@ -39,7 +39,7 @@ void text_append_safe(GString *text, const char *untrusted) {
       at++;
       continue;
     }
-    if (is_harmless(character))
+    if (text_is_harmless(character))
       g_string_append_unichar(text, character);
     else
       g_string_append_printf(text, "\\u%04x", character);

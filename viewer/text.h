@@ -8,6 +8,7 @@
 // \n, \x1b or \u202e. NULL becomes "". The caller frees it.
 char *text_safe(const char *untrusted);
 void text_append_safe(GString *text, const char *untrusted);
+bool text_is_harmless(gunichar character);
 // The cells that safe text takes in a UTF-8 terminal.
 int text_width(const char *safe);
 

@@ -11,6 +11,8 @@ struct trace {
   int64_t version;  // SQLite's count of changes, at the last refresh
   int holds;
   GPtrArray *spare_blocks;  // struct scanned_block
+  void (*step)(void *context);
+  void *step_context;
 
   // Read when first needed, and forgotten when the trace changes.
   GStringChunk *strings;

@@ -78,10 +78,23 @@ struct block *scan_next(struct scan *scan) {
     bool loaded = query_next(&row) && load_block(scanned, scan->series, &row);
     scanned->id = loaded ? id : 0;
     scanned->span = span;
+    if (scan->trace->step) scan->trace->step(scan->trace->step_context);
     if (loaded) return &scanned->block;
   }
   if (scanned) check_block(scan->trace, scanned);
   return NULL;
+}
+
+void trace_watch_blocks(struct trace *trace, void (*step)(void *context), void *context) {
+  trace->step = step;
+  trace->step_context = context;
+}
+
+int64_t trace_block_count(struct trace *trace, struct range range) {
+  return database_measure(&trace->database,
+                          "SELECT count(*) FROM blocks WHERE series IN (?, ?, ?) AND end_ns >= ? AND start_ns < ?",
+                          sql_integer(SERIES_TICKS), sql_integer(SERIES_WORK), sql_integer(SERIES_DEPTHS),
+                          sql_integer(range.from_ns), sql_integer(range.to_ns));
 }
 
 struct range scan_block_span(const struct scan *scan) {
