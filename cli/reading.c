@@ -19,7 +19,8 @@ static void show_progress(void *context) {
   fprintf(stderr, "%3d%%\r", (int)MIN(100 * reading->blocks_read / MAX(reading->blocks, 1), 99));
 }
 
-static bool parse_bound(const struct reading *reading, const char *option, const char *text, int64_t *ns, GError **error) {
+static bool parse_bound(const struct reading *reading, const char *option, const char *text, int64_t *ns,
+                        GError **error) {
   if (!text || parse_time(text, trace_recording(reading->trace), ns, error)) return true;
   g_prefix_error(error, "%s: ", option);
   return false;
@@ -33,16 +34,19 @@ bool reading_open(struct reading *reading, const char *path, GError **error) {
     return false;
   int64_t duration_ns = trace_recording(reading->trace)->duration_ns;
   if (reading->range.from_ns > duration_ns)
-    return fail_usage(error, "--from is past the end of the recording, which lasted %s", format_duration(duration_ns).text);
-  if (reading->range.from_ns >= reading->range.to_ns) return fail_usage(error, "--to must be later than --from");
+    return fail_usage(error, "--from is past the end of the recording, which lasted %s",
+                      format_duration(duration_ns).text);
+  if (reading->range.from_ns >= reading->range.to_ns)
+    return fail_usage(error, "--to must be later than --from");
   reading->next_progress_us = g_get_monotonic_time() + FIRST_PROGRESS_US;
   if (isatty(STDERR_FILENO)) trace_watch_blocks(reading->trace, show_progress, reading);
   return true;
 }
 
 bool reading_check_sound(const struct trace *trace, GError **error) {
-  return !trace_damage(trace) || fail(error, "%s is damaged (%s), so that was only the part that could be read",
-                                      trace_path(trace), trace_damage(trace));
+  return !trace_damage(trace) ||
+         fail(error, "%s is damaged (%s), so that was only the part that could be read", trace_path(trace),
+              trace_damage(trace));
 }
 
 bool reading_finish(struct reading *reading, GError **error) {

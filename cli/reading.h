@@ -12,9 +12,12 @@ typedef struct reading {
   bool progress_shown;
 } scoped_reading;
 
-#define READING_OPTIONS(reading) \
-  {"from", 0, 0, G_OPTION_ARG_FILENAME, &(reading).from, "Begin at 30s, -5m (before the end) or 15:04:05", "TIME"}, \
-  {"to", 0, 0, G_OPTION_ARG_FILENAME, &(reading).to, "End at this time", "TIME"}
+#define READING_OPTIONS(reading)                                                                           \
+  {"from", 0, 0, G_OPTION_ARG_FILENAME, &(reading).from, "Begin at 30s, -5m (before the end) or 15:04:05", \
+   "TIME"},                                                                                                \
+  {                                                                                                        \
+    "to", 0, 0, G_OPTION_ARG_FILENAME, &(reading).to, "End at this time", "TIME"                           \
+  }
 
 bool reading_open(struct reading *reading, const char *path, GError **error);
 // False if standard output could not be written, or the trace turned out to be damaged.

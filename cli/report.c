@@ -36,15 +36,20 @@ static int run(const struct command *command, int argc, char **argv, GError **er
       {0}};
   if (!command_parse(command, options, &argc, &argv, error)) return ERROR_USAGE;
   if (argc != 2) return fail_usage(error, "report takes one trace; see 'loopscope report --help'");
-  if (html && (json || against)) return fail_usage(error, "--html goes with neither --json nor --against; choose one");
+  if (html && (json || against))
+    return fail_usage(error, "--html goes with neither --json nor --against; choose one");
   g_autoptr(GArray) conditions = g_array_new(false, false, sizeof(struct condition));
   for (char **limit = limits; limit && *limit; limit++) {
     if (conditions_parse(*limit, conditions, error)) continue;
     g_prefix_error(error, "--fail-on: ");
     return ERROR_USAGE;
   }
-  if (!reading_open(&reading, argv[1], error) || (against && !compare(&reading, against, json, error))) return ERROR_FAILED;
-  if (!against) (html ? report_print_html : json ? report_print_json : report_print_text)(reading.trace, reading.range, stdout);
+  if (!reading_open(&reading, argv[1], error) || (against && !compare(&reading, against, json, error)))
+    return ERROR_FAILED;
+  if (!against)
+    (html   ? report_print_html
+     : json ? report_print_json
+            : report_print_text)(reading.trace, reading.range, stdout);
   return reading_finish(&reading, error) ? judge(&reading, conditions, error) : ERROR_FAILED;
 }
 

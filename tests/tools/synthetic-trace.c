@@ -1,10 +1,10 @@
 // Writes a made-up but lifelike trace through the real writer. The same options give the same trace.
 //
-// Loop 1 is a busy server with half of the ticks and most stalls, and its pool is flooded at 60% of the way. Loop
-// 2 is its Worker. Later loops are processes of their own: loop 3 is attached, is sampled from 30% to 45%, loses
-// events from 70% to 72%, and has wide and hostile names.
-#include <stdlib.h>
+// Loop 1 is a busy server with half of the ticks and most stalls, and its pool is flooded at 60% of the way.
+// Loop 2 is its Worker. Later loops are processes of their own: loop 3 is attached, is sampled from 30% to
+// 45%, loses events from 70% to 72%, and has wide and hostile names.
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,8 +12,10 @@
 #include "viewer/text.h"
 
 #define COMMIT_EVERY_NS (100 * NS_PER_MS)
-#define JS(own, function, file, line) {FRAME_JS, own, function, file, line, 10}
-#define NATIVE(function) {FRAME_NATIVE, false, function, "/usr/bin/node", 0, 0}
+#define JS(own, function, file, line) \
+  { FRAME_JS, own, function, file, line, 10 }
+#define NATIVE(function) \
+  { FRAME_NATIVE, false, function, "/usr/bin/node", 0, 0 }
 enum { WORKERS = 4 };
 
 static const struct incident {
@@ -22,25 +24,25 @@ static const struct incident {
   int64_t ns;
   struct frame inner, culprit, caller;
 } incidents[] = {
-    {"crypto", "pbkdf2Sync", "Use crypto.pbkdf2, which runs in the threadpool.", SEGMENT_POLL, 420 * NS_PER_MS,
-     JS(false, "pbkdf2Sync", "node:internal/crypto/pbkdf2", 72), JS(true, "hashPassword", "/srv/auth.js", 42),
-     JS(true, "login", "/srv/routes.js", 17)},
-    {"json", "JSON.parse", "Parse smaller documents, or move the parsing to a Worker.", SEGMENT_POLL, 90 * NS_PER_MS,
-     NATIVE("v8::internal::JsonParser<unsigned char>::ParseJsonValue"), JS(true, "readCart", "/srv/cart.js", 8),
-     JS(true, "checkout", "/srv/routes.js", 55)},
-    {"sync-fs", "read /var/lib/app/prices.csv", "Use fs.promises.readFile.", SEGMENT_TIMERS_LAST, 130 * NS_PER_MS,
-     JS(false, "readFileSync", "node:fs", 448), JS(true, "reloadPrices", "/srv/prices.js", 23),
-     JS(true, NULL, "/srv/prices.js", 40)},
-    {"cpu", "\x1b[2J\x1b]0;owned\a \"quoted\", <script>alert(1)</script>\xff", "Split it up, or move it to a Worker.",
-     SEGMENT_CHECK, 70 * NS_PER_MS, NATIVE("Builtins_ArrayTimSort"),
+    {"crypto", "pbkdf2Sync", "Use crypto.pbkdf2, which runs in the threadpool.", SEGMENT_POLL,
+     420 * NS_PER_MS, JS(false, "pbkdf2Sync", "node:internal/crypto/pbkdf2", 72),
+     JS(true, "hashPassword", "/srv/auth.js", 42), JS(true, "login", "/srv/routes.js", 17)},
+    {"json", "JSON.parse", "Parse smaller documents, or move the parsing to a Worker.", SEGMENT_POLL,
+     90 * NS_PER_MS, NATIVE("v8::internal::JsonParser<unsigned char>::ParseJsonValue"),
+     JS(true, "readCart", "/srv/cart.js", 8), JS(true, "checkout", "/srv/routes.js", 55)},
+    {"sync-fs", "read /var/lib/app/prices.csv", "Use fs.promises.readFile.", SEGMENT_TIMERS_LAST,
+     130 * NS_PER_MS, JS(false, "readFileSync", "node:fs", 448),
+     JS(true, "reloadPrices", "/srv/prices.js", 23), JS(true, NULL, "/srv/prices.js", 40)},
+    {"cpu", "\x1b[2J\x1b]0;owned\a \"quoted\", <script>alert(1)</script>\xff",
+     "Split it up, or move it to a Worker.", SEGMENT_CHECK, 70 * NS_PER_MS, NATIVE("Builtins_ArrayTimSort"),
      JS(true, "計算する🔥<img src=x onerror='alert(1)'>\n=1+1;\\", "/srv/données/\u202eみせ\u202c.js", 3),
      JS(true, "größe", "/srv/données/main.js", 12)},
 };
 
 static int64_t ticks = 100000, stalls = 12, work_count = 3000, loop_count = 3;
 static gboolean live, force, unfinished;
-static struct recording recording = {.started_realtime_ns = 1798859045678000000, .threshold_ns = 50 * NS_PER_MS,
-                                     .target = "node server.js"};
+static struct recording recording = {
+    .started_realtime_ns = 1798859045678000000, .threshold_ns = 50 * NS_PER_MS, .target = "node server.js"};
 static int64_t length_ns = 60 * NS_PER_S;
 static struct trace_writer *writer;
 
@@ -74,19 +76,32 @@ static void begin_stall(struct actor *actor) {
   static int64_t count;
   const struct incident *incident = &incidents[actor->loop.id == 3 ? 3 : count++ % 3];
   struct tick *tick = &actor->tick;
-  int64_t ns = MAX(MIN(about(incident->ns), actor->stall_every_ns / 2), recording.threshold_ns), start_ns = tick->start_ns;
+  int64_t ns = MAX(MIN(about(incident->ns), actor->stall_every_ns / 2), recording.threshold_ns),
+          start_ns = tick->start_ns;
   for (int segment = 0; segment <= SEGMENT_WAIT; segment++) start_ns += tick->segment_ns[segment];
   tick->segment_ns[incident->segment] += ns;
-  struct frame frames[] = {incident->inner, incident->culprit, incident->caller,
+  struct frame frames[] = {incident->inner,
+                           incident->culprit,
+                           incident->caller,
                            JS(false, "handle", "/srv/node_modules/express/lib/router/layer.js", 95),
-                           JS(false, "emit", "node:events", 524), NATIVE("node::InternalMakeCallback"),
-                           NATIVE("uv_run"), NATIVE("main")};
-  actor->groups[0] = (struct sample_group){trace_write_stack(writer, frames, 8), THREAD_RUNNING, ns / (10 * NS_PER_MS)};
+                           JS(false, "emit", "node:events", 524),
+                           NATIVE("node::InternalMakeCallback"),
+                           NATIVE("uv_run"),
+                           NATIVE("main")};
+  actor->groups[0] =
+      (struct sample_group){trace_write_stack(writer, frames, 8), THREAD_RUNNING, ns / (10 * NS_PER_MS)};
   actor->groups[1] = (struct sample_group){trace_write_stack(writer, frames + 1, 7), THREAD_RUNNING, 1};
-  actor->stall = (struct episode){.kind = EPISODE_STALL, .process = actor->loop.process, .loop = actor->loop.id,
-      .start_ns = start_ns, .phase = segment_phase(incident->segment), .cause = incident->cause,
-      .detail = incident->detail, .advice = incident->advice, .culprit = trace_write_frame(writer, &incident->culprit),
-      .stack = actor->groups[0].stack, .samples = actor->groups[0].count + 1};
+  actor->stall = (struct episode){.kind = EPISODE_STALL,
+                                  .process = actor->loop.process,
+                                  .loop = actor->loop.id,
+                                  .start_ns = start_ns,
+                                  .phase = segment_phase(incident->segment),
+                                  .cause = incident->cause,
+                                  .detail = incident->detail,
+                                  .advice = incident->advice,
+                                  .culprit = trace_write_frame(writer, &incident->culprit),
+                                  .stack = actor->groups[0].stack,
+                                  .samples = actor->groups[0].count + 1};
   actor->stalls_left--;
   actor->next_stall_ns += actor->stall_every_ns;
 }
@@ -113,16 +128,24 @@ static void begin_tick(struct actor *actor, int64_t start_ns) {
   bool attached = actor->loop.id == 3;
   if (attached && between(start_ns, 70, 72)) start_ns = length_ns / 100 * 72, actor->busy_ns = 0;
   int64_t pace_ns = MAX(length_ns - start_ns, 0) / MAX(actor->ticks_left, 1);
-  int64_t wave = start_ns / (length_ns / 200 + 1) % 50, poll_ns = MIN(pace_ns, 4 * NS_PER_MS) * (4 + labs(wave - 25)) / 64;
+  int64_t wave = start_ns / (length_ns / 200 + 1) % 50,
+          poll_ns = MIN(pace_ns, 4 * NS_PER_MS) * (4 + labs(wave - 25)) / 64;
   uint64_t bits = next_random();
   int32_t ready = 1 + !(bits & 3) + (bits >> 2 & 63 ? 0 : 9), handles = 12 + (int32_t)wave;
   struct tick *tick = &actor->tick;
-  *tick = (struct tick){.start_ns = start_ns, .iterations = 1,
-      .segment_ns = {[SEGMENT_PENDING] = about(30), [SEGMENT_IDLE] = about(30), [SEGMENT_PREPARE] = about(90),
-                     [SEGMENT_POLL_SETUP] = about(120), [SEGMENT_WAIT] = about(MAX(pace_ns - poll_ns - 800, 0) * 9 / 10),
-                     [SEGMENT_POLL] = about(poll_ns), [SEGMENT_CHECK] = about(bits >> 8 & 7 ? 250 : poll_ns),
-                     [SEGMENT_CLOSING] = about(25), [SEGMENT_TIMERS_LAST] = about(bits >> 12 & 31 ? 60 : poll_ns * 2)},
-      .depth = {ready, handles + 2, 1, handles, !(bits >> 20 & 15), 0, 0, 0, 0, 0, UNMEASURED}};
+  *tick =
+      (struct tick){.start_ns = start_ns,
+                    .iterations = 1,
+                    .segment_ns = {[SEGMENT_PENDING] = about(30),
+                                   [SEGMENT_IDLE] = about(30),
+                                   [SEGMENT_PREPARE] = about(90),
+                                   [SEGMENT_POLL_SETUP] = about(120),
+                                   [SEGMENT_WAIT] = about(MAX(pace_ns - poll_ns - 800, 0) * 9 / 10),
+                                   [SEGMENT_POLL] = about(poll_ns),
+                                   [SEGMENT_CHECK] = about(bits >> 8 & 7 ? 250 : poll_ns),
+                                   [SEGMENT_CLOSING] = about(25),
+                                   [SEGMENT_TIMERS_LAST] = about(bits >> 12 & 31 ? 60 : poll_ns * 2)},
+                    .depth = {ready, handles + 2, 1, handles, !(bits >> 20 & 15), 0, 0, 0, 0, 0, UNMEASURED}};
   if (start_ns == 0) tick->segment_ns[SEGMENT_STARTUP] = MIN(35 * NS_PER_MS, length_ns / 100);
   if (actor->stalls_left > 0 && start_ns >= actor->next_stall_ns)
     begin_stall(actor);
@@ -131,7 +154,8 @@ static void begin_tick(struct actor *actor, int64_t start_ns) {
   tick->lag_ns = actor->busy_ns;
   actor->busy_ns = 0;
   for (int segment = SEGMENT_TIMERS_FIRST; segment < SEGMENT_COUNT; segment++)
-    if (segment != SEGMENT_WAIT) *(segment < SEGMENT_WAIT ? &tick->lag_ns : &actor->busy_ns) += tick->segment_ns[segment];
+    if (segment != SEGMENT_WAIT)
+      *(segment < SEGMENT_WAIT ? &tick->lag_ns : &actor->busy_ns) += tick->segment_ns[segment];
 }
 
 static void write_open_tick(struct actor *actor, int64_t now_ns) {
@@ -141,7 +165,8 @@ static void write_open_tick(struct actor *actor, int64_t now_ns) {
     left_ns -= part.segment_ns[segment] = MIN(part.segment_ns[segment], left_ns);
     if (segment > SEGMENT_WAIT) lag_ns += part.segment_ns[segment];
   }
-  trace_write_open_tick(writer, actor->loop.id, actor->ticks_left > 0 && now_ns > part.start_ns ? &part : NULL, lag_ns);
+  trace_write_open_tick(writer, actor->loop.id,
+                        actor->ticks_left > 0 && now_ns > part.start_ns ? &part : NULL, lag_ns);
   if (actor->stall.cause) write_stall(actor, now_ns, true);
 }
 
@@ -162,7 +187,8 @@ static struct {
 } pool;
 
 static void note_depth(int64_t time_ns) {
-  trace_write_pool_depth(writer, pool.process, &(struct pool_depth){time_ns, (int32_t)pool.waiting.length, pool.busy, 0});
+  trace_write_pool_depth(writer, pool.process,
+                         &(struct pool_depth){time_ns, (int32_t)pool.waiting.length, pool.busy, 0});
 }
 
 static void start_work(int64_t time_ns) {
@@ -185,23 +211,37 @@ static void queue_work(int64_t time_ns, const char *kind, const char *detail) {
 
 static void flood_pool(int64_t time_ns) {
   for (int i = 0; i < 20; i++) queue_work(time_ns, "crypto.pbkdf2", NULL);
-  trace_write_episode(writer, &(struct episode){.kind = EPISODE_FAULT, .process = pool.process, .start_ns = time_ns,
-      .duration_ns = MIN(length_ns / 20, 900 * NS_PER_MS), .phase = PHASE_UNKNOWN, .cause = "pool-saturated",
-      .detail = "fs.open waited while crypto.pbkdf2 held all 4 workers", .advice = "Raise UV_THREADPOOL_SIZE.",
-      .running_ns = UNMEASURED, .asleep_ns = UNMEASURED, .runnable_ns = UNMEASURED}, NULL, 0);
+  trace_write_episode(writer,
+                      &(struct episode){.kind = EPISODE_FAULT,
+                                        .process = pool.process,
+                                        .start_ns = time_ns,
+                                        .duration_ns = MIN(length_ns / 20, 900 * NS_PER_MS),
+                                        .phase = PHASE_UNKNOWN,
+                                        .cause = "pool-saturated",
+                                        .detail = "fs.open waited while crypto.pbkdf2 held all 4 workers",
+                                        .advice = "Raise UV_THREADPOOL_SIZE.",
+                                        .running_ns = UNMEASURED,
+                                        .asleep_ns = UNMEASURED,
+                                        .runnable_ns = UNMEASURED},
+                      NULL, 0);
 }
 
 static void run_pool(int64_t now_ns) {
-  static const char *const kinds[][2] = {{"fs.open", "/srv/static/index.html"}, {"fs.read"}, {"fs.close"},
-                                         {"dns.lookup", "db.example"}, {"zlib"}};
+  static const char *const kinds[][2] = {{"fs.open", "/srv/static/index.html"},
+                                         {"fs.read"},
+                                         {"fs.close"},
+                                         {"dns.lookup", "db.example"},
+                                         {"zlib"}};
   for (;;) {
     int64_t time_ns = pool.made < work_count ? length_ns / 10 * 9 / work_count * (pool.made + 1) : INT64_MAX;
     struct work *done = NULL;
     for (int i = 0; i < WORKERS; i++)
-      if (pool.running[i].kind && pool.free_ns[i] < time_ns) time_ns = pool.free_ns[i], done = &pool.running[i];
+      if (pool.running[i].kind && pool.free_ns[i] < time_ns)
+        time_ns = pool.free_ns[i], done = &pool.running[i];
     if (time_ns > now_ns) break;
     if (done) {
-      done->finished_ns = time_ns, done->called_back_ns = time_ns + about(20 * NS_PER_US), done->closed = true;
+      done->finished_ns = time_ns, done->called_back_ns = time_ns + about(20 * NS_PER_US),
+      done->closed = true;
       trace_write_work(writer, done);
       done->kind = NULL;
       pool.busy--;
@@ -219,13 +259,32 @@ static void run_pool(int64_t now_ns) {
 static void begin_actor(struct actor *actors, int index) {
   struct actor *actor = &actors[index];
   bool worker = index == 1, hostile = index == 2;
-  actor->process = (struct process){0, 4121 + index * 10, hostile ? "node données/\x1b[31mé.js --token=***" : "node server.js",
-      "node 22.24.0", "1.51.0", hostile ? SOURCE_EBPF : SOURCE_PROBE, NULL, 0, UNMEASURED, UNMEASURED, UNMEASURED, WORKERS};
+  actor->process = (struct process){0,
+                                    4121 + index * 10,
+                                    hostile ? "node données/\x1b[31mé.js --token=***" : "node server.js",
+                                    "node 22.24.0",
+                                    "1.51.0",
+                                    hostile ? SOURCE_EBPF : SOURCE_PROBE,
+                                    NULL,
+                                    0,
+                                    UNMEASURED,
+                                    UNMEASURED,
+                                    UNMEASURED,
+                                    WORKERS};
   if (!worker) trace_write_process(writer, &actor->process);
-  actor->loop = (struct loop){0, actors[worker ? 0 : index].process.id, actor->process.pid,
-      worker ? "WorkerThread" : hostile ? "主要\t\"loop\"" : "main", false, "2 tcp, 1 timer", 0, UNMEASURED};
+  actor->loop = (struct loop){0,
+                              actors[worker ? 0 : index].process.id,
+                              actor->process.pid,
+                              worker    ? "WorkerThread"
+                              : hostile ? "主要\t\"loop\""
+                                        : "main",
+                              false,
+                              "2 tcp, 1 timer",
+                              0,
+                              UNMEASURED};
   trace_write_loop(writer, &actor->loop);
-  int64_t each = loop_count > 1 ? ticks / 2 / (loop_count - 1) : 0, hostile_stalls = loop_count > 2 ? stalls / 6 : 0;
+  int64_t each = loop_count > 1 ? ticks / 2 / (loop_count - 1) : 0,
+          hostile_stalls = loop_count > 2 ? stalls / 6 : 0;
   actor->ticks_left = index ? each : ticks - each * (loop_count - 1);
   actor->stalls_left = hostile ? hostile_stalls : index ? 0 : stalls - hostile_stalls;
   actor->next_stall_ns = actor->stall_every_ns = length_ns / 10 * 8 / (actor->stalls_left + 1);
@@ -235,16 +294,21 @@ static void begin_actor(struct actor *actors, int index) {
 static void write_extras(const struct actor *actors, int64_t step) {
   int64_t now_ns = recording.duration_ns;
   if (step % MAX(length_ns / COMMIT_EVERY_NS / 120, 1) == 0 && work_count > 0) {
-    g_autofree char *line = g_strdup_printf(step % 35 ? "GET /cart/%" G_GINT64_FORMAT " 200" : "\x1b[31m警告\x1b[0m slow request %" G_GINT64_FORMAT, step);
+    g_autofree char *line = g_strdup_printf(step % 35 ? "GET /cart/%" G_GINT64_FORMAT " 200"
+                                                      : "\x1b[31m警告\x1b[0m slow request %" G_GINT64_FORMAT,
+                                            step);
     trace_write_output(writer, now_ns, line, strlen(line));
     trace_write_annotation(writer, &(struct annotation){1, 4121, "connections", true, now_ns, step % 50});
-    trace_write_annotation(writer, &(struct annotation){1, 4121, "render", false, now_ns - NS_PER_MS, about(50000)});
+    trace_write_annotation(writer,
+                           &(struct annotation){1, 4121, "render", false, now_ns - NS_PER_MS, about(50000)});
   }
   if (loop_count < 3 || recording.lost_events || now_ns < length_ns / 100 * 72) return;
   int64_t process = actors[2].process.id, percent_ns = length_ns / 100;
   recording.lost_events = 1234;
-  trace_write_stretch(writer, &(struct stretch){0, STRETCH_SAMPLED, process, 30 * percent_ns, 45 * percent_ns, 0});
-  trace_write_stretch(writer, &(struct stretch){0, STRETCH_LOST, process, 70 * percent_ns, 72 * percent_ns, 1234});
+  trace_write_stretch(writer,
+                      &(struct stretch){0, STRETCH_SAMPLED, process, 30 * percent_ns, 45 * percent_ns, 0});
+  trace_write_stretch(writer,
+                      &(struct stretch){0, STRETCH_LOST, process, 70 * percent_ns, 72 * percent_ns, 1234});
 }
 
 static bool run(struct actor *actors, GError **error) {
@@ -288,8 +352,10 @@ static bool generate(int argc, char **argv, GError **error) {
   if (!g_option_context_parse(context, &argc, &argv, error)) return false;
   if (argc != 2 || loop_count < 1) return fail_usage(error, "give one file, and at least one loop");
   struct trace_writer_options options = {.path = argv[1], .force = force};
-  if ((duration && !parse_duration(duration, &length_ns, error)) || (keep && !parse_duration(keep, &options.keep_ns, error)) ||
-      (max_size && !parse_size(max_size, &options.max_bytes, error)) || !(writer = trace_writer_open(&options, &recording, error)))
+  if ((duration && !parse_duration(duration, &length_ns, error)) ||
+      (keep && !parse_duration(keep, &options.keep_ns, error)) ||
+      (max_size && !parse_size(max_size, &options.max_bytes, error)) ||
+      !(writer = trace_writer_open(&options, &recording, error)))
     return false;
   g_autofree struct actor *actors = g_new0(struct actor, loop_count);
   for (int i = 0; i < loop_count; i++) begin_actor(actors, i);

@@ -91,10 +91,11 @@ void trace_watch_blocks(struct trace *trace, void (*step)(void *context), void *
 }
 
 int64_t trace_block_count(struct trace *trace, struct range range) {
-  return database_measure(&trace->database,
-                          "SELECT count(*) FROM blocks WHERE series IN (?, ?, ?) AND end_ns >= ? AND start_ns < ?",
-                          sql_integer(SERIES_TICKS), sql_integer(SERIES_WORK), sql_integer(SERIES_DEPTHS),
-                          sql_integer(range.from_ns), sql_integer(range.to_ns));
+  return database_measure(
+      &trace->database,
+      "SELECT count(*) FROM blocks WHERE series IN (?, ?, ?) AND end_ns >= ? AND start_ns < ?",
+      sql_integer(SERIES_TICKS), sql_integer(SERIES_WORK), sql_integer(SERIES_DEPTHS),
+      sql_integer(range.from_ns), sql_integer(range.to_ns));
 }
 
 struct range scan_block_span(const struct scan *scan) {

@@ -47,7 +47,7 @@ static GArray *pair_findings(const struct overview *sides[SIDES]) {
   GArray *pairs = g_array_new(false, true, sizeof(struct pair));
   g_autoptr(GHashTable) unpaired = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   for (int side = 0; side < SIDES; side++) {
-    EACH(struct finding, finding, sides[side]->findings) {
+    EACH (struct finding, finding, sides[side]->findings) {
       g_autofree char *identity = identity_of(sides[side]->trace, finding);
       guint known = GPOINTER_TO_UINT(g_hash_table_lookup(unpaired, identity));
       guint number = side == AFTER && known ? known : g_array_set_size(pairs, pairs->len + 1)->len;
@@ -76,9 +76,10 @@ static void add_figures(struct table *table, const char *label, struct figure be
 static void append_figures(GString *text, const struct overview *before, const struct overview *after) {
   struct table table = table_begin("lrrr");
   table_add_row(&table, "", "before", "after", "change");
-  table_add_row(&table, "recorded for", format_duration(length_ns(before)).text, format_duration(length_ns(after)).text, "");
-  add_figures(&table, "utilization", format_percent(before->worst.utilization), format_percent(after->worst.utilization),
-              before->worst.utilization, after->worst.utilization);
+  table_add_row(&table, "recorded for", format_duration(length_ns(before)).text,
+                format_duration(length_ns(after)).text, "");
+  add_figures(&table, "utilization", format_percent(before->worst.utilization),
+              format_percent(after->worst.utilization), before->worst.utilization, after->worst.utilization);
   for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
     int64_t old = figure_of(before, row), new = figure_of(after, row);
     add_figures(&table, row->label, row->format(old), row->format(new), (double)old, (double)new);
@@ -89,7 +90,7 @@ static void append_figures(GString *text, const struct overview *before, const s
 static void append_findings(GString *text, const struct overview *sides[SIDES], const GArray *pairs) {
   struct table table = table_begin("lrrl");
   if (pairs->len > 0) table_add_row(&table, "", "before", "after", "");
-  EACH(struct pair, pair, pairs) {
+  EACH (struct pair, pair, pairs) {
     table_add(&table, verdict(pair));
     for (int side = 0; side < SIDES; side++) {
       const struct finding *finding = pair->sides[side];
@@ -111,8 +112,8 @@ static void print_text(const struct overview *sides[SIDES], const GArray *pairs,
   g_autoptr(GString) text = g_string_new(NULL);
   struct table heading = table_begin("llll");
   for (int side = 0; side < SIDES; side++)
-    table_add_row(&heading, side_names[side], trace_path(sides[side]->trace), format_date(sides[side]->recording, 0).text,
-                  sides[side]->recording->target);
+    table_add_row(&heading, side_names[side], trace_path(sides[side]->trace),
+                  format_date(sides[side]->recording, 0).text, sides[side]->recording->target);
   table_end(&heading, "", text);
   append_figures(text, sides[BEFORE], sides[AFTER]);
   append_findings(text, sides, pairs);
@@ -151,13 +152,14 @@ static void print_json(const struct overview *sides[SIDES], const GArray *pairs,
     json_close(&json, '}');
   }
   json_open(&json, "findings", '[');
-  EACH(struct pair, pair, pairs) put_pair(&json, sides, pair);
+  EACH (struct pair, pair, pairs) put_pair(&json, sides, pair);
   json_close(&json, ']');
   json_close(&json, '}');
   json_end(&json);
 }
 
-void report_print_comparison(struct trace *before, struct trace *after, struct range range, bool json, FILE *stream) {
+void report_print_comparison(struct trace *before, struct trace *after, struct range range, bool json,
+                             FILE *stream) {
   g_auto(scoped_overview) old = overview_gather(before, ALL_TIME), new = overview_gather(after, range);
   const struct overview *sides[SIDES] = {&old, &new};
   g_autoptr(GArray) pairs = pair_findings(sides);

@@ -21,9 +21,12 @@ static const char style[] =
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}th{color:var(--faint);font-weight:500}"
     "td,th{padding:.2em .7em;border-bottom:1px solid var(--rule)}.l{text-align:left}.r{text-align:right}"
     "svg{width:100%;display:block}svg text{font-size:11px;fill:var(--faint)}"
-    ".key span{margin-right:1em;white-space:nowrap}.key i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}"
+    ".key span{margin-right:1em;white-space:nowrap}.key "
+    "i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}"
     ".flame{position:relative;font:12px/19px ui-monospace,monospace;margin-top:.6em}"
-    ".flame div{position:absolute;height:19px;box-sizing:border-box;text-indent:4px;overflow:hidden;white-space:nowrap;"
+    ".flame "
+    "div{position:absolute;height:19px;box-sizing:border-box;text-indent:4px;overflow:hidden;white-space:"
+    "nowrap;"
     "text-overflow:ellipsis;color:#1c2128;background:var(--native);border-right:1px solid var(--card)}"
     ".flame .js{background:var(--js)}.flame .own{background:var(--own);font-weight:600}"
     ".flame div:hover{filter:brightness(.9)}";
@@ -50,14 +53,16 @@ static void append_table(GString *page, const char *title, struct table table) {
   element(page, "<h2>", title, "</h2><table>");
   for (size_t i = 0; i < table.cells->len; i++) {
     char tag = i < columns ? 'h' : 'd';
-    g_string_append_printf(page, "%s<t%c class=%c>", i % columns ? "" : "\n<tr>", tag, table.alignment[i % columns]);
+    g_string_append_printf(page, "%s<t%c class=%c>", i % columns ? "" : "\n<tr>", tag,
+                           table.alignment[i % columns]);
     html_append_text(page, table.cells->pdata[i]);
   }
   g_string_append(page, "</table>\n");
   g_ptr_array_unref(table.cells);
 }
 
-static void append_finding(GString *page, const struct overview *overview, const struct finding *finding, guint number) {
+static void append_finding(GString *page, const struct overview *overview, const struct finding *finding,
+                           guint number) {
   struct episode worst = {0};
   trace_episode(overview->trace, finding->worst, &worst);
   g_string_append_printf(page, "<section id=finding-%u><h3>%u. ", number, number);
@@ -73,7 +78,8 @@ static void append_finding(GString *page, const struct overview *overview, const
 
 static void append_findings(GString *page, const struct overview *overview) {
   guint count = overview->findings->len;
-  g_string_append_printf(page, "<h2>%s finding%s</h2>", count ? format_count(count).text : "No", count == 1 ? "" : "s");
+  g_string_append_printf(page, "<h2>%s finding%s</h2>", count ? format_count(count).text : "No",
+                         count == 1 ? "" : "s");
   if (count == 0) element_taking(page, "<p>", describe_health(overview), "</p>");
   for (guint i = 0; i < MIN(count, MOST_FINDINGS); i++)
     append_finding(page, overview, &g_array_index(overview->findings, struct finding, i), i + 1);
@@ -83,10 +89,11 @@ static void append_findings(GString *page, const struct overview *overview) {
 static void append_timelines(GString *page, const struct overview *overview) {
   g_autoptr(GArray) loops = worst_loops(overview, MOST_TIMELINES);
   if (loops->len == 0) return;
-  g_string_append(page, loops->len < overview->loops->len ? "<h2>Timeline of the loops that lagged most</h2>" : "<h2>Timeline</h2>");
+  g_string_append(page, loops->len < overview->loops->len ? "<h2>Timeline of the loops that lagged most</h2>"
+                                                          : "<h2>Timeline</h2>");
   html_append_key(page);
   g_autoptr(GHashTable) pools_drawn = g_hash_table_new(NULL, NULL);
-  EACH(struct loop_overview, loop, loops) {
+  EACH (struct loop_overview, loop, loops) {
     const struct loop *own = &loop->status->loop;
     element_taking(page, "<h3>", describe_place(overview->trace, own->process, own->id), "</h3>");
     html_append_timeline(page, overview, own, g_hash_table_add(pools_drawn, GSIZE_TO_POINTER(own->process)));
@@ -96,10 +103,11 @@ static void append_timelines(GString *page, const struct overview *overview) {
 static void append_figures(GString *page, const struct overview *overview) {
   g_autoptr(GArray) loops = worst_loops(overview, MOST_LOOPS);
   if (loops->len > 0)
-    append_table(page, loops->len < overview->loops->len ? "The loops that lagged most" : "Loops", tabulate_loops(loops));
+    append_table(page, loops->len < overview->loops->len ? "The loops that lagged most" : "Loops",
+                 tabulate_loops(loops));
   if (loops->len > 0) append_table(page, "Time by phase", tabulate_phases(loops));
   int pools = 0;
-  EACH(struct pool_overview, pool, overview->pools) {
+  EACH (struct pool_overview, pool, overview->pools) {
     g_autofree char *title = describe_pool(pool);
     if (pool->kinds->len > 0 && pools++ < MOST_POOLS) append_table(page, title, tabulate_work(pool));
   }
@@ -118,7 +126,8 @@ void report_print_html(struct trace *trace, struct range range, FILE *stream) {
   g_string_append_printf(page, "<style>%s</style>\n", style);
   element(page, "<h1>", target, "</h1>");
   element_taking(page, "<p>", describe_recording(&overview), "</p>");
-  for (guint i = 0; i < overview.notes->len; i++) element(page, "<p class=faint>", overview.notes->pdata[i], "</p>");
+  for (guint i = 0; i < overview.notes->len; i++)
+    element(page, "<p class=faint>", overview.notes->pdata[i], "</p>");
   append_findings(page, &overview);
   append_timelines(page, &overview);
   append_figures(page, &overview);

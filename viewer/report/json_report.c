@@ -34,7 +34,7 @@ static void put_stack(struct reporter *reporter, int64_t id) {
     struct json list = json_begin(NULL);
     g_autoptr(GArray) frames = trace_stack(reporter->trace, id);
     json_open(&list, NULL, '[');
-    EACH(struct frame, frame, frames) json_frame(&list, NULL, frame);
+    EACH (struct frame, frame, frames) json_frame(&list, NULL, frame);
     json_close(&list, ']');
     if (g_hash_table_size(reporter->stacks) >= MOST_CACHED_STACKS) g_hash_table_remove_all(reporter->stacks);
     g_hash_table_insert(reporter->stacks, GSIZE_TO_POINTER(id), text = json_end(&list));
@@ -79,9 +79,10 @@ static void put_episode(struct reporter *reporter, const struct episode *episode
   put_stack(reporter, episode->stack);
 }
 
-static void put_episodes(struct reporter *reporter, const struct overview *overview, const char *key, bool stalls) {
+static void put_episodes(struct reporter *reporter, const struct overview *overview, const char *key,
+                         bool stalls) {
   json_open(&reporter->json, key, '[');
-  EACH(struct episode, episode, overview->episodes) {
+  EACH (struct episode, episode, overview->episodes) {
     if ((episode->kind == EPISODE_STALL) != stalls) continue;
     json_open_line(&reporter->json);
     put_episode(reporter, episode);
@@ -107,11 +108,13 @@ static void put_loop_figures(struct json *json, const struct loop_overview *loop
     return;
   }
   json_open(json, "phase_ns", '{');
-  for (int phase = 0; phase < PHASE_COUNT; phase++) json_measure(json, phase_name(phase), loop->phase_ns[phase]);
+  for (int phase = 0; phase < PHASE_COUNT; phase++)
+    json_measure(json, phase_name(phase), loop->phase_ns[phase]);
   json_close(json, '}');
 }
 
-static void put_loop(struct reporter *reporter, const struct overview *overview, const struct loop_overview *loop) {
+static void put_loop(struct reporter *reporter, const struct overview *overview,
+                     const struct loop_overview *loop) {
   struct json *json = &reporter->json;
   const struct loop_status *status = loop->status;
   json_open_line(json);
@@ -138,7 +141,7 @@ static void put_outstanding(struct reporter *reporter, int64_t process) {
   struct json *json = &reporter->json;
   g_autoptr(GArray) list = trace_outstanding_work(reporter->trace, process, MOST_OUTSTANDING);
   json_open(json, "outstanding", '[');
-  EACH(struct work, work, list) {
+  EACH (struct work, work, list) {
     json_open(json, NULL, '{');
     json_text(json, "kind", work->kind);
     json_text(json, "detail", work->detail);
@@ -161,7 +164,7 @@ static void put_pool(struct reporter *reporter, const struct pool_overview *pool
   json_measure(json, "running", pool->status->now.running);
   json_flag(json, "partial", pool->partial);
   json_open(json, "work", '[');
-  EACH(struct work_kind, kind, pool->kinds) {
+  EACH (struct work_kind, kind, pool->kinds) {
     json_open(json, NULL, '{');
     json_text(json, "kind", kind->kind);
     json_whole(json, "count", kind->count);
@@ -189,7 +192,7 @@ static void put_finding(struct reporter *reporter, const struct finding *finding
   json_frame(json, "culprit", trace_frame(reporter->trace, finding->culprit));
   json_text(json, "advice", finding->advice);
   json_open(json, "episodes", '[');
-  EACH(int64_t, id, finding->episodes) json_whole(json, NULL, *id);
+  EACH (int64_t, id, finding->episodes) json_whole(json, NULL, *id);
   json_close(json, ']');
   json_close(json, '}');
 }
@@ -219,7 +222,7 @@ static void put_processes(struct json *json, struct trace *trace) {
 
 static void put_stretches(struct json *json, const struct overview *overview) {
   json_open(json, "stretches", '[');
-  EACH(struct stretch, stretch, overview->stretches) {
+  EACH (struct stretch, stretch, overview->stretches) {
     json_open_line(json);
     json_text(json, "kind", stretch_kind_names[stretch->kind]);
     json_measure(json, "process", stretch->process ? stretch->process : UNMEASURED);
@@ -269,13 +272,13 @@ void report_print_json(struct trace *trace, struct range range, FILE *stream) {
   struct json *json = &reporter.json;
   put_recording(json, &overview);
   json_open(json, "findings", '[');
-  EACH(struct finding, finding, overview.findings) put_finding(&reporter, finding);
+  EACH (struct finding, finding, overview.findings) put_finding(&reporter, finding);
   json_close(json, ']');
   json_open(json, "loops", '[');
-  EACH(struct loop_overview, loop, overview.loops) put_loop(&reporter, &overview, loop);
+  EACH (struct loop_overview, loop, overview.loops) put_loop(&reporter, &overview, loop);
   json_close(json, ']');
   json_open(json, "pools", '[');
-  EACH(struct pool_overview, pool, overview.pools) put_pool(&reporter, pool);
+  EACH (struct pool_overview, pool, overview.pools) put_pool(&reporter, pool);
   json_close(json, ']');
   put_processes(json, trace);
   put_stretches(json, &overview);

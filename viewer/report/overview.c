@@ -68,8 +68,8 @@ static void gather_loops(struct overview *overview) {
     worst->lag_ns = MAX(worst->lag_ns, loop.totals.lag_ns.max);
     g_array_append_val(overview->loops, loop);
   }
-  EACH(struct episode, episode, overview->episodes) count_episode(overview, episode);
-  EACH(struct loop_overview, loop, overview->loops) {
+  EACH (struct episode, episode, overview->episodes) count_episode(overview, episode);
+  EACH (struct loop_overview, loop, overview->loops) {
     estimate_phases(loop);
     mark_if_unobserved(&loop->totals);
   }
@@ -92,10 +92,11 @@ static void gather_pools(struct overview *overview) {
                                  .kinds = trace_work_kinds(overview->trace, process->id, overview->range)};
     if (!overview->whole)
       trace_visit_pool_depths(overview->trace, process->id, overview->range, raise_max_queued, &pool);
-    EACH(struct stretch, stretch, overview->stretches)
+    EACH (struct stretch, stretch, overview->stretches)
       pool.partial |= stretch->process == 0 || stretch->process == process->id;
-    EACH(struct work_kind, kind, pool.kinds) {
-      if (overview->instant) kind->wait_ns = kind->run_ns = (struct percentiles){UNMEASURED, UNMEASURED, UNMEASURED};
+    EACH (struct work_kind, kind, pool.kinds) {
+      if (overview->instant)
+        kind->wait_ns = kind->run_ns = (struct percentiles){UNMEASURED, UNMEASURED, UNMEASURED};
       overview->worst.wait_p99_ns = MAX(overview->worst.wait_p99_ns, kind->wait_ns.p99);
       overview->worst.wait_ns = MAX(overview->worst.wait_ns, kind->wait_ns.max);
     }
@@ -115,7 +116,7 @@ G_GNUC_PRINTF(2, 3) static void note(struct overview *overview, const char *form
 static int64_t sampled_ns(const struct overview *overview) {
   g_autoptr(GHashTable) by_process = g_hash_table_new(NULL, NULL);
   int64_t most_ns = 0;
-  EACH(struct stretch, stretch, overview->stretches) {
+  EACH (struct stretch, stretch, overview->stretches) {
     if (stretch->kind != STRETCH_SAMPLED) continue;
     void *key = GSIZE_TO_POINTER(stretch->process);
     int64_t ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(by_process, key)) +
@@ -145,7 +146,8 @@ static void gather_notes(struct overview *overview) {
   const struct recording *recording = overview->recording;
   int64_t reach_ns = trace_reach_ns(overview->trace), sampled = sampled_ns(overview);
   if (trace_damage(overview->trace))
-    note(overview, "The trace is damaged (%s), so this is only what could be read.", trace_damage(overview->trace));
+    note(overview, "The trace is damaged (%s), so this is only what could be read.",
+         trace_damage(overview->trace));
   if (!recording->complete)
     note(overview, trace_growing(overview->trace) ? "The recording is still going on."
                                                   : "The trace is incomplete: its recording was cut short.");
@@ -153,11 +155,13 @@ static void gather_notes(struct overview *overview) {
     note(overview, "%s events were lost, so counts are too low.", format_count(recording->lost_events).text);
   if (sampled > 0)
     note(overview,
-         "For %s, tracing would have cost more than its budget, so phases and work were probed only in windows. Lag "
+         "For %s, tracing would have cost more than its budget, so phases and work were probed only in "
+         "windows. Lag "
          "and stalls are exact; time by phase is estimated, and counts of work are partial.",
          format_duration(sampled).text);
   if (reach_ns > overview->span.from_ns)
-    note(overview, "Ticks and work before %s were dropped to bound the trace%s.", format_date(recording, reach_ns).text,
+    note(overview, "Ticks and work before %s were dropped to bound the trace%s.",
+         format_date(recording, reach_ns).text,
          overview->whole ? "; the totals still count them" : ", and are not in these figures");
   note_processes(overview);
 }
@@ -210,7 +214,7 @@ void overview_clear(struct overview *overview) {
 }
 
 const struct episode *overview_episode_of(const struct overview *overview, int64_t loop) {
-  EACH(struct episode, episode, overview->episodes)
+  EACH (struct episode, episode, overview->episodes)
     if (episode->loop == loop && episode->kind != EPISODE_FAULT) return episode;
   return NULL;
 }

@@ -10,7 +10,8 @@ void report_print_text(struct trace *trace, struct range range, FILE *stream);
 void report_print_json(struct trace *trace, struct range range, FILE *stream);
 void report_print_html(struct trace *trace, struct range range, FILE *stream);
 // The range is of `after`.
-void report_print_comparison(struct trace *before, struct trace *after, struct range range, bool json, FILE *stream);
+void report_print_comparison(struct trace *before, struct trace *after, struct range range, bool json,
+                             FILE *stream);
 
 // One episode as one safe line of text, or one JSON object, with no newline. Both refresh the trace first.
 // NULL if there is no such episode. The caller frees it.
@@ -24,4 +25,5 @@ struct condition {
 };
 bool conditions_parse(const char *text, GArray *conditions, GError **error);
 // Appends a line to `met` for each that is met. False if the trace cannot tell.
-bool conditions_check(struct trace *trace, struct range range, const GArray *conditions, GString *met, GError **error);
+bool conditions_check(struct trace *trace, struct range range, const GArray *conditions, GString *met,
+                      GError **error);

@@ -36,22 +36,24 @@ static void paragraph_taking(GString *text, const char *lead, char *safe) {
 static void append_stack(GString *text, struct trace *trace, int64_t stack, guint limit) {
   g_autoptr(GArray) frames = trace_stack(trace, stack);
   guint own = 0, shown = 0, skipped = 0;
-  EACH(struct frame, frame, frames) own += frame->application;
+  EACH (struct frame, frame, frames) own += frame->application;
   guint others = limit - MIN(own, limit * 2 / 3);
-  EACH(struct frame, frame, frames) {
+  EACH (struct frame, frame, frames) {
     bool show = shown < limit && (frame->application || others > 0);
     skipped += !show;
     if (skipped && (show || frame + 1 == frame_end))
       g_string_append_printf(text, "%15s(%u more frame%s)\n", "", skipped, skipped == 1 ? "" : "s");
     if (!show) continue;
     g_autofree char *line = format_frame(frame, false);
-    g_string_append_printf(text, "%-13s%c %s\n", shown++ ? "" : "   Stack:", frame->application ? '>' : ' ', line);
+    g_string_append_printf(text, "%-13s%c %s\n", shown++ ? "" : "   Stack:", frame->application ? '>' : ' ',
+                           line);
     others -= !frame->application;
     skipped = 0;
   }
 }
 
-static void append_finding(GString *text, const struct overview *overview, const struct finding *finding, int number) {
+static void append_finding(GString *text, const struct overview *overview, const struct finding *finding,
+                           int number) {
   struct episode worst = {0};
   trace_episode(overview->trace, finding->worst, &worst);
   g_autofree char *title = describe_finding(overview->trace, finding);
@@ -67,12 +69,14 @@ static void append_finding(GString *text, const struct overview *overview, const
 
 static void append_rest(GString *text, guint count, guint limit, const char *noun) {
   if (count > limit)
-    g_string_append_printf(text, "\n%s more %s are in 'report --json'.\n", format_count(count - limit).text, noun);
+    g_string_append_printf(text, "\n%s more %s are in 'report --json'.\n", format_count(count - limit).text,
+                           noun);
 }
 
 static void append_findings(GString *text, const struct overview *overview) {
   guint count = overview->findings->len;
-  if (count > 0) g_string_append_printf(text, "\n%s finding%s\n", format_count(count).text, count == 1 ? "" : "s");
+  if (count > 0)
+    g_string_append_printf(text, "\n%s finding%s\n", format_count(count).text, count == 1 ? "" : "s");
   for (guint i = 0; i < MIN(count, MOST_FINDINGS); i++)
     append_finding(text, overview, &g_array_index(overview->findings, struct finding, i), (int)i + 1);
   append_rest(text, count, MOST_FINDINGS, "findings");
@@ -89,7 +93,7 @@ static void append_figures(GString *text, const struct overview *overview) {
   if (loops->len > 0) append_table(text, "Time by phase", tabulate_phases(loops));
   append_rest(text, overview->loops->len, MOST_LOOPS, "loops");
   guint pools = 0;
-  EACH(struct pool_overview, pool, overview->pools) {
+  EACH (struct pool_overview, pool, overview->pools) {
     if (pool->kinds->len == 0 || ++pools > MOST_POOLS) continue;
     g_autofree char *title = describe_pool(pool);
     append_table(text, title, tabulate_work(pool));
@@ -100,7 +104,8 @@ static void append_figures(GString *text, const struct overview *overview) {
 static void append_recording(GString *text, const struct overview *overview) {
   paragraph_taking(text, "", describe_recording(overview));
   append_findings(text, overview);
-  if (overview->findings->len == 0) paragraph_taking(g_string_append(text, "\nNo findings\n"), "  ", describe_health(overview));
+  if (overview->findings->len == 0)
+    paragraph_taking(g_string_append(text, "\nNo findings\n"), "  ", describe_health(overview));
   append_figures(text, overview);
   g_auto(GStrv) others = describe_other_episodes(overview);
   if (*others) g_string_append(text, "\nLong, but not stalls\n");
@@ -123,11 +128,13 @@ static const char *describe_state(const struct episode *episode) {
   }
 }
 
-static void append_loop_instant(GString *text, const struct overview *overview, const struct loop_status *status) {
+static void append_loop_instant(GString *text, const struct overview *overview,
+                                const struct loop_status *status) {
   const struct episode *episode = overview_episode_of(overview, status->loop.id);
   g_autofree char *place = describe_place(overview->trace, status->loop.process, status->loop.id);
   g_string_append_printf(text, "\n%s: %s", place, describe_state(episode));
-  if (episode && episode->phase < PHASE_COUNT) g_string_append_printf(text, " in the %s phase", phase_name(episode->phase));
+  if (episode && episode->phase < PHASE_COUNT)
+    g_string_append_printf(text, " in the %s phase", phase_name(episode->phase));
   if (episode && episode->kind == EPISODE_STALL && episode->duration_ns > 0)
     g_string_append_printf(text, ", for at least %s", format_duration(episode->duration_ns).text);
   g_string_append_c(text, '\n');
@@ -139,15 +146,17 @@ static void append_loop_instant(GString *text, const struct overview *overview, 
   append_stack(text, overview->trace, episode->stack, 2 * DEEPEST_STACK);
 }
 
-static void append_pool_instant(GString *text, const struct overview *overview, const struct pool_overview *pool) {
+static void append_pool_instant(GString *text, const struct overview *overview,
+                                const struct pool_overview *pool) {
   g_autoptr(GArray) outstanding = trace_outstanding_work(overview->trace, pool->status->process, SIZE_MAX);
   struct table table = table_begin("lll");
   int32_t running = 0, queued = 0;
-  EACH(struct work, work, outstanding) {
+  EACH (struct work, work, outstanding) {
     bool started = work->worker > 0 || work->started_ns >= 0;
     queued += !started;
     if (!started || work->finished_ns >= 0) continue;
-    g_autofree char *worker = work->worker ? g_strdup_printf("worker %d", work->worker) : g_strdup("a worker");
+    g_autofree char *worker =
+        work->worker ? g_strdup_printf("worker %d", work->worker) : g_strdup("a worker");
     table_add_row(&table, worker, work->kind, work->detail);
     running++;
   }
@@ -162,8 +171,8 @@ static void append_pool_instant(GString *text, const struct overview *overview, 
 static void append_instant(GString *text, const struct overview *overview) {
   g_string_append_printf(text, "At %s.\n", format_date(overview->recording, 0).text);
   append_findings(text, overview);
-  EACH(struct loop_overview, loop, overview->loops) append_loop_instant(text, overview, loop->status);
-  EACH(struct pool_overview, pool, overview->pools) append_pool_instant(text, overview, pool);
+  EACH (struct loop_overview, loop, overview->loops) append_loop_instant(text, overview, loop->status);
+  EACH (struct pool_overview, pool, overview->pools) append_pool_instant(text, overview, pool);
 }
 
 void report_print_text(struct trace *trace, struct range range, FILE *stream) {

@@ -15,7 +15,8 @@ static char *finish(GString *untrusted) {
 
 // With the day, if the recording is long enough to leave it in doubt.
 static void append_moment(GString *text, const struct recording *recording, int64_t ns) {
-  if (recording->duration_ns > NS_PER_S * 3600 * 12) g_string_append_printf(text, "%.10s ", format_date(recording, ns).text);
+  if (recording->duration_ns > NS_PER_S * 3600 * 12)
+    g_string_append_printf(text, "%.10s ", format_date(recording, ns).text);
   g_string_append(text, format_clock(recording, ns, 3).text);
 }
 
@@ -52,7 +53,8 @@ char *describe_place(struct trace *trace, int64_t process_id, int64_t loop_id) {
   GString *text = g_string_new(NULL);
   if (process) g_string_printf(text, "pid %d ", process->pid);
   g_string_append(text, !loop_id ? "pool" : loop && loop->loop.name ? loop->loop.name : "loop");
-  if (loop && process && loop->loop.tid != process->pid) g_string_append_printf(text, " (thread %d)", loop->loop.tid);
+  if (loop && process && loop->loop.tid != process->pid)
+    g_string_append_printf(text, " (thread %d)", loop->loop.tid);
   return finish(text);
 }
 
@@ -73,7 +75,8 @@ char *describe_extent(const struct overview *overview, const struct finding *fin
   struct episode worst = {0};
   trace_episode(overview->trace, finding->worst, &worst);
   g_autofree char *place = describe_place(overview->trace, worst.process, worst.loop);
-  const char *noun = finding->kind == EPISODE_STALL ? "stall" : "spell", *bound = worst.began_earlier ? "at least " : "";
+  const char *noun = finding->kind == EPISODE_STALL ? "stall" : "spell",
+             *bound = worst.began_earlier ? "at least " : "";
   GString *text = g_string_new(NULL);
   if (finding->count == 1)
     g_string_printf(text, "1 %s of %s%s", noun, bound, format_duration(finding->max_ns).text);
@@ -81,12 +84,13 @@ char *describe_extent(const struct overview *overview, const struct finding *fin
     g_string_printf(text, "%s %ss", format_count(finding->count).text, noun);
   append_phase(text, finding->phase);
   if (finding->count > 1)
-    g_string_append_printf(text, ", %s in all. The longest was %s%s", format_duration(finding->total_ns).text, bound,
-                           format_duration(finding->max_ns).text);
+    g_string_append_printf(text, ", %s in all. The longest was %s%s", format_duration(finding->total_ns).text,
+                           bound, format_duration(finding->max_ns).text);
   append_moment(g_string_append(text, ", at "), overview->recording, worst.start_ns);
   g_string_append_printf(text, " in %s.", place);
   if (finding->ongoing)
-    g_string_append(text, trace_growing(overview->trace) ? " It is still going on." : " It had not ended when the recording did.");
+    g_string_append(text, trace_growing(overview->trace) ? " It is still going on."
+                                                         : " It had not ended when the recording did.");
   return finish(text);
 }
 
@@ -112,7 +116,8 @@ char *describe_samples(const struct episode *episode) {
   GString *text = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
     if (parts_ns[i] > 0)
-      g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", format_duration(parts_ns[i]).text, names[i]);
+      g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", format_duration(parts_ns[i]).text,
+                             names[i]);
   if (text->len == 0) return g_string_free(text, true);
   g_string_append_printf(text, " (estimated from %s sample%s)", format_count(episode->samples).text,
                          episode->samples == 1 ? "" : "s");
@@ -124,8 +129,8 @@ char *describe_episode(struct trace *trace, const struct episode *episode) {
   g_autofree char *frame = culprit ? format_frame(culprit, false) : NULL;
   g_autofree char *place = describe_place(trace, episode->process, episode->loop);
   GString *text = g_string_new(NULL);
-  g_string_printf(text, "%s %s: %s %s%s%s", format_clock(trace_recording(trace), episode->start_ns, 3).text, place,
-                  episode_kind_names[episode->kind], episode->began_earlier ? "of at least " : "of ",
+  g_string_printf(text, "%s %s: %s %s%s%s", format_clock(trace_recording(trace), episode->start_ns, 3).text,
+                  place, episode_kind_names[episode->kind], episode->began_earlier ? "of at least " : "of ",
                   format_duration(episode->duration_ns).text, episode->ongoing ? " so far" : "");
   if (episode->phase < PHASE_COUNT) g_string_append_printf(text, " in %s", phase_name(episode->phase));
   g_string_append_printf(text, ": %s", episode->cause);
@@ -145,21 +150,26 @@ char *describe_health(const struct overview *overview) {
   if (worst->utilization < 0) return g_strdup("No event loop was seen to turn, so nothing is ruled out.");
   GString *text = g_string_new(NULL);
   g_string_printf(text, "Ruled out: a blocked loop (no stall of %s or more; the longest delay was %s), ",
-                  format_duration(overview->recording->threshold_ns).text, format_duration(worst->lag_ns).text);
+                  format_duration(overview->recording->threshold_ns).text,
+                  format_duration(worst->lag_ns).text);
   g_string_append_printf(text, "%sa saturated loop (at most %s busy)", worst->wait_ns < 0 ? "and " : "",
                          format_percent(worst->utilization).text);
   if (worst->wait_ns >= 0)
-    g_string_append_printf(text, ", and a full threadpool (the longest wait was %s)", format_duration(worst->wait_ns).text);
+    g_string_append_printf(text, ", and a full threadpool (the longest wait was %s)",
+                           format_duration(worst->wait_ns).text);
   g_string_append(text, worst->wait_ns < 0 ? ". No threadpool work was seen. " : ". ");
-  g_string_append(text, "If requests were slow meanwhile, look downstream: a database, another service or the network.");
+  g_string_append(
+      text, "If requests were slow meanwhile, look downstream: a database, another service or the network.");
   return finish(text);
 }
 
 char *describe_pool(const struct pool_overview *pool) {
   GString *text = g_string_new(NULL);
   g_string_printf(text, "Threadpool of pid %d", pool->pid);
-  if (pool->threads >= 0) g_string_append_printf(text, ", %d thread%s", pool->threads, pool->threads == 1 ? "" : "s");
-  if (pool->max_queued >= 0) g_string_append_printf(text, ", at most %s queued", format_count(pool->max_queued).text);
+  if (pool->threads >= 0)
+    g_string_append_printf(text, ", %d thread%s", pool->threads, pool->threads == 1 ? "" : "s");
+  if (pool->max_queued >= 0)
+    g_string_append_printf(text, ", at most %s queued", format_count(pool->max_queued).text);
   if (pool->partial) g_string_append(text, " (counts are partial)");
   return finish(text);
 }
@@ -192,10 +202,10 @@ static void add_loop_name(struct table *table, const struct loop_status *status)
 struct table tabulate_loops(const GArray *loops) {
   struct table table = table_begin("rllrrrrrr");
   table_add_row(&table, "pid", "loop", "runtime", "ticks", "busy", "lag p50", "p99", "max", "stalls");
-  EACH(struct loop_overview, loop, loops) {
+  EACH (struct loop_overview, loop, loops) {
     const struct loop_totals *totals = &loop->totals;
-    g_autofree char *ticks =
-        g_strconcat(loop->status->loop.ticks_estimated && totals->ticks > 0 ? "~" : "", format_count(totals->ticks).text, NULL);
+    g_autofree char *ticks = g_strconcat(loop->status->loop.ticks_estimated && totals->ticks > 0 ? "~" : "",
+                                         format_count(totals->ticks).text, NULL);
     add_loop_name(&table, loop->status);
     table_add_row(&table, loop->status->process->runtime, ticks, format_percent(totals->utilization).text,
                   format_duration(totals->lag_ns.p50).text, format_duration(totals->lag_ns.p99).text,
@@ -209,9 +219,10 @@ struct table tabulate_phases(const GArray *loops) {
   table_add_row(&table, "pid", "loop");
   for (int phase = 0; phase < PHASE_COUNT; phase++) table_add(&table, phase_name(phase));
   table_add(&table, "");
-  EACH(struct loop_overview, loop, loops) {
+  EACH (struct loop_overview, loop, loops) {
     add_loop_name(&table, loop->status);
-    for (int phase = 0; phase < PHASE_COUNT; phase++) table_add(&table, format_duration(loop->phase_ns[phase]).text);
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+      table_add(&table, format_duration(loop->phase_ns[phase]).text);
     table_add(&table, loop->phases_estimated ? "estimated" : loop->phase_ns[0] < 0 ? "not measured" : "");
   }
   return table;
@@ -220,7 +231,7 @@ struct table tabulate_phases(const GArray *loops) {
 struct table tabulate_work(const struct pool_overview *pool) {
   struct table table = table_begin("lrrrrrrrl");
   table_add_row(&table, "work", "count", "wait p50", "p99", "max", "run p50", "p99", "max", "");
-  EACH(struct work_kind, kind, pool->kinds) {
+  EACH (struct work_kind, kind, pool->kinds) {
     g_autofree char *outstanding = g_strconcat(format_count(kind->outstanding).text, " unfinished", NULL);
     table_add_row(&table, kind->kind, format_count(kind->count).text, format_duration(kind->wait_ns.p50).text,
                   format_duration(kind->wait_ns.p99).text, format_duration(kind->wait_ns.max).text,
@@ -237,8 +248,9 @@ static int compare_durations(const void *left, const void *right) {
 
 GStrv describe_other_episodes(const struct overview *overview) {
   g_autoptr(GArray) others = g_array_new(false, false, sizeof(struct episode));
-  EACH(struct episode, episode, overview->episodes)
-    if (episode->kind == EPISODE_STARTUP || episode->kind == EPISODE_OUTSIDE) g_array_append_vals(others, episode, 1);
+  EACH (struct episode, episode, overview->episodes)
+    if (episode->kind == EPISODE_STARTUP || episode->kind == EPISODE_OUTSIDE)
+      g_array_append_vals(others, episode, 1);
   g_array_sort(others, compare_durations);
   GStrv lines = g_new0(char *, MOST_OTHER_EPISODES + 1);
   for (guint i = 0; i < MIN(others->len, MOST_OTHER_EPISODES); i++)
