@@ -5,7 +5,13 @@ FUZZ_BUILD := build-fuzz
 FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(CORE)
-	$(CC) $(SANITIZER_FLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
+	$(CC) $(SANITIZER_FLAGS) -fsanitize=fuzzer $^ $(FUZZ_LINK) $(LIBS) -o $@
+
+$(BUILD)/tests/fuzz/v8_reader $(BUILD)/tests/fuzz/image: FUZZ_LINK := -rdynamic -Wl,--wrap=target_open_file
+
+$(FUZZ_BUILD)/corpus/image/program: tests/programs/stacks/native.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -Wl,-z,noseparate-code $< -o $@
 
 .PHONY: fuzz fuzz-build
 fuzz-build:
@@ -13,7 +19,7 @@ fuzz-build:
 	@$(MAKE) BUILD=$(FUZZ_BUILD) CC=$(CLANG) CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined \
 	  $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/tests/fuzz/%)
 
-fuzz: fuzz-build
+fuzz: fuzz-build $(FUZZ_BUILD)/corpus/image/program
 	@set -e; for name in $(FUZZ_TARGETS); do \
 	  echo "fuzzing $$name for $(FUZZ_SECONDS) s"; \
 	  mkdir -p $(FUZZ_BUILD)/corpus/$$name; \

@@ -65,3 +65,14 @@ uint64_t x86_64_frame_size(struct memory *memory, uint64_t function) {
   }
   return size;
 }
+
+struct flow x86_64_flow(struct memory *memory, uint64_t address) {
+  struct flow flow = {0};
+  const cs_insn *step = decode(memory, address, SIZE_MAX);
+  if (!step || step->id == X86_INS_RET || step->id == X86_INS_INT3) return flow;
+  if (step->id != X86_INS_JMP) flow.next = address + step->size;
+  if (cs_insn_group(decoder, step, CS_GRP_JUMP) && operand(step, 0)->type == X86_OP_IMM)
+    flow.jump = (uint64_t)operand(step, 0)->imm;
+  flow.calls = step->id == X86_INS_CALL;
+  return flow;
+}

@@ -18,3 +18,10 @@ bool x86_64_call_before(struct memory *memory, uint64_t address, uint64_t *calle
 bool x86_64_is_stub(struct memory *memory, uint64_t address);
 // How far below its frame pointer the prologue of a function leaves the stack pointer.
 uint64_t x86_64_frame_size(struct memory *memory, uint64_t function);
+
+// Where one instruction can lead; 0 for nowhere.
+struct flow {
+  uint64_t next, jump;
+  bool calls;
+};
+struct flow x86_64_flow(struct memory *memory, uint64_t address);

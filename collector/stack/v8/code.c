@@ -1,11 +1,13 @@
 #include "collector/stack/v8/code.h"
 
+#include "collector/stack/v8/maglev.h"
+
 #define MAX_CODE_BYTES (2u << 20)
 #define SCAN_BYTES 4096u
 #define CODE_KIND_MASK 15
 #define MAX_TABLE_BYTES (8u << 20)
 
-enum { STREAM_CODE = 8, WRAPPER_SHARED = 8, SHARED_DATA = 8 };
+enum { STREAM_CODE = 8, STREAM_RELOCATIONS = 16, WRAPPER_SHARED = 8, SHARED_DATA = 8 };
 // The first four bytecodes widen the next one's operands; the second pair stands in for them at a breakpoint.
 enum { PREFIX_BYTECODES = 4 };
 // An entry of the inlining table: the position of the call, then the callee's index among the literals.
@@ -37,10 +39,12 @@ static bool read_code(struct v8_heap *heap, uint64_t header, uint64_t address, s
   if (!is_header(heap, memory_word(heap->memory, header))) return false;
   struct v8_object object = v8_object_at(heap, header + 1);
   bool apart = object.type == layout->instruction_stream_type;
+  code->relocations = v8_object_at(heap, apart ? v8_word(heap, object, STREAM_RELOCATIONS) : 0);
   if (apart) object = v8_field(heap, object, STREAM_CODE);
   if (object.type != layout->code_type) return false;
   code->start = apart ? v8_word(heap, object, layout->code_start) : header + (uint64_t)layout->code_start;
-  if (address - code->start >= (uint32_t)v8_word(heap, object, layout->code_size)) return false;
+  code->end = code->start + (uint32_t)v8_word(heap, object, layout->code_size);
+  if (address < code->start || address >= code->end) return false;
   code->kind = kind_of(layout, v8_word(heap, object, layout->code_flags));
   code->data = v8_field(heap, object, layout->code_data);
   code->positions = v8_field(heap, object, layout->code_positions);
@@ -126,18 +130,15 @@ static uint64_t packed_position_at(struct v8_heap *heap, struct v8_object table,
   return found;
 }
 
-static int32_t script_position(uint64_t packed) {
-  return (int32_t)(packed >> 1 & ((1u << 30) - 1)) - 1;
-}
-
-static int32_t inlining_id(uint64_t packed) {
-  return (int32_t)(packed >> 31 & UINT16_MAX) - 1;
+static struct v8_inlined_position unpack(uint64_t packed) {
+  return (struct v8_inlined_position){(int32_t)(packed >> 1 & ((1u << 30) - 1)) - 1,
+                                      (int32_t)(packed >> 31 & UINT16_MAX) - 1};
 }
 
 int32_t v8_bytecode_position(struct v8_heap *heap, struct v8_object bytecode, int64_t offset) {
   if (offset < -1 || offset >= v8_array_length(heap, bytecode)) return V8_NO_POSITION;
-  return script_position(
-      packed_position_at(heap, v8_field(heap, bytecode, heap->layout->bytecode_positions), offset));
+  struct v8_object table = v8_field(heap, bytecode, heap->layout->bytecode_positions);
+  return unpack(packed_position_at(heap, table, offset)).position;
 }
 
 // Returns its size, or 0 at the end.
@@ -182,27 +183,28 @@ struct v8_object v8_optimised_shared(struct v8_heap *heap, const struct v8_code 
   return as_shared(heap, v8_array_element(heap, code->data, layout->deopt_shared));
 }
 
-size_t v8_optimised_calls(struct v8_heap *heap, const struct v8_code *code, uint64_t address,
+size_t v8_optimised_calls(struct v8_heap *heap, const struct v8_code *code, uint64_t pc, bool interrupted,
                           struct v8_call *calls, size_t capacity) {
   struct v8_object outermost = v8_optimised_shared(heap, code);
   if (outermost.type == V8_NO_TYPE) return 0;
-  uint64_t packed = packed_position_at(heap, code->positions, (int64_t)(address - code->start));
+  struct v8_inlined_position at =
+      unpack(packed_position_at(heap, code->positions, (int64_t)(pc - !interrupted - code->start)));
+  if (v8_array_length(heap, code->positions) == 0) v8_maglev_position(heap, code, pc, interrupted, &at);
   size_t count = 0;
-  for (int32_t id; (id = inlining_id(packed)) >= 0;) {
+  while (at.inlining_id >= 0) {
     struct v8_object table = v8_array_element(heap, code->data, heap->layout->deopt_inlining);
-    int64_t entry = (int64_t)id * INLINING_BYTES;
+    int64_t entry = (int64_t)at.inlining_id * INLINING_BYTES;
     if (count + 1 == capacity || !v8_is_byte_array(heap, table) || entry >= v8_array_length(heap, table)) {
-      packed = 0;
+      at.position = V8_NO_POSITION;
       break;
     }
     int32_t literal = (int32_t)v8_word(heap, table, V8_ARRAY_DATA + entry + INLINING_LITERAL);
     struct v8_object literals = v8_array_element(heap, code->data, heap->layout->deopt_literals);
     // A function that is inlined into itself is not among the literals.
     calls[count++] = (struct v8_call){
-        literal == -1 ? outermost : as_shared(heap, v8_array_element(heap, literals, literal)),
-        script_position(packed)};
-    packed = v8_word(heap, table, V8_ARRAY_DATA + entry);
+        literal == -1 ? outermost : as_shared(heap, v8_array_element(heap, literals, literal)), at.position};
+    at = unpack(v8_word(heap, table, V8_ARRAY_DATA + entry));
   }
-  calls[count++] = (struct v8_call){outermost, script_position(packed)};
+  calls[count++] = (struct v8_call){outermost, at.position};
   return count;
 }

@@ -9,9 +9,15 @@ enum v8_code_kind { V8_CODE_OTHER, V8_CODE_REGEXP, V8_CODE_BASELINE, V8_CODE_OPT
 
 struct v8_code {
   enum v8_code_kind kind;
-  uint64_t start;
+  uint64_t start, end;
   struct v8_object data;  // deoptimisation data, or the bytecode of baseline code
-  struct v8_object positions;
+  struct v8_object positions, relocations;
+};
+
+// A position in the script of the function that an entry of the code's inlining table names.
+struct v8_inlined_position {
+  int32_t position;
+  int32_t inlining_id;  // -1 for the function that was compiled
 };
 
 // A function that is running, and where in its script.
@@ -36,7 +42,7 @@ int32_t v8_baseline_position(struct v8_heap *heap, const struct v8_code *code, u
 
 // The function that optimised code was compiled for.
 struct v8_object v8_optimised_shared(struct v8_heap *heap, const struct v8_code *code);
-// The calls inlined at an address of optimised code, innermost first, and last that function. Returns how
+// The calls inlined at a place in optimised code, innermost first, and last that function. Returns how
 // many.
-size_t v8_optimised_calls(struct v8_heap *heap, const struct v8_code *code, uint64_t address,
+size_t v8_optimised_calls(struct v8_heap *heap, const struct v8_code *code, uint64_t pc, bool interrupted,
                           struct v8_call *calls, size_t capacity);

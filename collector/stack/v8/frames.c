@@ -56,15 +56,16 @@ static void add_unreadable(struct v8_frame *frame) {
 }
 
 static void add_compiled(struct v8_reader *reader, const struct machine_frame *machine,
-                         const struct v8_code *code, uint64_t address, struct v8_frame *frame) {
+                         const struct v8_code *code, uint64_t pc, bool interrupted, struct v8_frame *frame) {
   struct v8_heap *heap = &reader->heap;
   if (frame->count == V8_MAX_CALLS) return;
   if (code->kind == V8_CODE_BASELINE) {
-    add_call(frame, owner_of(reader, machine, code->data), v8_baseline_position(heap, code, address));
+    add_call(frame, owner_of(reader, machine, code->data),
+             v8_baseline_position(heap, code, pc - !interrupted));
     return;
   }
-  size_t count =
-      v8_optimised_calls(heap, code, address, frame->calls + frame->count, V8_MAX_CALLS - frame->count);
+  size_t count = v8_optimised_calls(heap, code, pc, interrupted, frame->calls + frame->count,
+                                    V8_MAX_CALLS - frame->count);
   frame->count += count;
   if (count == 0) add_unreadable(frame);
 }
@@ -94,7 +95,7 @@ static bool add_hidden_caller(struct v8_reader *reader, const struct machine_fra
         !x86_64_call_before(memory, word, &callee) ||
         !v8_code_at(&reader->heap, &reader->code_hints, word - 1, &code) || !runs_in(reader, machine, &code))
       continue;
-    add_compiled(reader, machine, &code, word - 1, frame);
+    add_compiled(reader, machine, &code, word, false, frame);
     return true;
   }
   return false;
@@ -138,7 +139,8 @@ struct v8_object v8_frame_pattern(struct v8_reader *reader, const struct machine
 static void read_interrupted(struct v8_reader *reader, const struct machine_frame *machine,
                              const struct v8_code *code, struct v8_frame *frame) {
   bool framed = runs_in(reader, machine, code);
-  if (framed || code->kind == V8_CODE_OPTIMISED) add_compiled(reader, machine, code, machine->pc, frame);
+  if (framed || code->kind == V8_CODE_OPTIMISED)
+    add_compiled(reader, machine, code, machine->pc, true, frame);
   // A closure that has moved proves nothing either way, and the frame is most likely the code's own.
   if (!framed && claimed_function(reader, machine).type != V8_NO_TYPE)
     add_frame_owner(reader, machine, frame);
@@ -161,7 +163,7 @@ static void read_generated(struct v8_reader *reader, const struct machine_frame 
   else if (machine->interrupted)
     read_interrupted(reader, machine, &code, frame);
   else
-    add_compiled(reader, machine, &code, address, frame);
+    add_compiled(reader, machine, &code, machine->pc, false, frame);
 }
 
 void v8_frame_read(struct v8_reader *reader, const struct machine_frame *machine, struct v8_frame *frame) {

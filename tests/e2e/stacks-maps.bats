@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# Source maps, and the files that a script can point us at.
+# shellcheck disable=SC2016
+load common
+load stacks
+
+setup() {
+  common_setup
+  mkdir -p src dist node_modules/repeater
+  cp "$STACKS/orders.ts" src
+  echo 'exports.repeat = function repeat(step) { for (;;) step(); };' >node_modules/repeater/index.js
+}
+
+bundle() {
+  "$ROOT/node_modules/.bin/esbuild" src/orders.ts --bundle --minify --platform=node --log-level=error \
+    --outfile=dist/app.js "$@"
+}
+
+gives_original() {
+  soon 100 'own | map(at) == [["reconcileOrders", $waits], ["(anonymous)", $repeats], ["closeBooks", $repeats]] and
+    all(.file == $file) and .[0].column == 11' --arg file "$PWD/src/orders.ts" \
+    --argjson waits "$(line_of src/orders.ts waits)" --argjson repeats "$(line_of src/orders.ts repeats)"
+}
+
+stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/app.js"))'; }
+
+@test "a minified bundle's map: named by the bundle, inline, or only beside it" {
+  for kind in linked inline external; do
+    rm -f dist/*
+    bundle --sourcemap=$kind
+    start "$NODE" dist/app.js
+    gives_original
+    share_holds 100 'any(.frames[]; .file // "" | endswith("node_modules/repeater/index.js"))'
+    stop
+  done
+}
+
+@test "a map that was not deployed is found in a given folder" {
+  bundle --sourcemap
+  mkdir -p 'kept maps/dist'
+  mv dist/app.js.map 'kept maps/dist'
+  start "$NODE" dist/app.js
+  stays_minified
+  SAMPLE_OPTIONS=(--maps nowhere --maps 'kept maps')
+  gives_original
+}
+
+@test "the TypeScript compiler's map" {
+  "$ROOT/node_modules/.bin/tsc" src/orders.ts --outDir dist --sourceMap --noCheck --target es2022 --module commonjs \
+    --newLine crlf --emitBOM
+  start "$NODE" dist/orders.js
+  gives_original
+}
+
+@test "a map that is a FIFO, a device, cut short or too large is passed over" {
+  bundle --sourcemap
+  mv dist/app.js.map whole
+  start "$NODE" dist/app.js
+  for make in 'mkfifo' 'ln -s /dev/zero' 'ln -s /proc/self/environ' 'truncate -s 20G'; do
+    $make dist/app.js.map
+    stays_minified
+    rm dist/app.js.map
+  done
+  head -c 200 whole >dist/app.js.map
+  stays_minified
+}
+
+@test "a script whose name is a FIFO is not opened" {
+  mkfifo pipe.js pipe.js.map
+  start "$NODE" "$STACKS/shapes.js" named "$PWD/pipe.js" '//# sourceMappingURL=pipe.js'
+  soon 100 'own[1] | at == ["named", 1]'
+}
+
+@test "root reads no map that the target's user may not" {
+  needs_root
+  bundle --sourcemap
+  start setpriv --reuid 65534 --regid 65534 --groups 4242 "$NODE" dist/app.js
+  chmod 600 dist/app.js.map
+  stays_minified
+  chmod 640 dist/app.js.map
+  stays_minified
+  chgrp 4242 dist/app.js.map
+  gives_original
+  chmod 700 dist
+  stays_minified
+}
+
+@test "a user with CAP_SYS_PTRACE lends the target none of its own rights" {
+  needs_root
+  bundle --sourcemap
+  start setpriv --reuid 65534 --regid 65534 --clear-groups "$NODE" dist/app.js
+  cp "$BUILD/tests/tools/stack-samples" .
+  sample() {
+    setpriv --reuid 4243 --regid 4243 --clear-groups --inh-caps +sys_ptrace,+dac_read_search \
+      --ambient-caps +sys_ptrace,+dac_read_search ./stack-samples "$PID" >samples
+  }
+  gives_original
+  chown 4243 dist/app.js.map
+  chmod 600 dist/app.js.map
+  stays_minified
+}

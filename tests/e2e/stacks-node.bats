@@ -1,0 +1,163 @@
+#!/usr/bin/env bats
+# JavaScript frames. `make test-matrix` runs this file on every supported Node.
+# shellcheck disable=SC2016
+load common
+load stacks
+
+UNOPTIMISED=(--no-opt)
+! "$NODE" --no-maglev --eval '' 2>/dev/null || UNOPTIMISED+=(--no-maglev)
+INTERPRETED=("${UNOPTIMISED[@]}" --no-sparkplug)
+BASELINE=("${UNOPTIMISED[@]}" --sparkplug --always-sparkplug)
+
+# Every JavaScript frame below hold() has the function, file, line and column that V8 itself reports.
+agrees_with_v8() {
+  local spin
+  for spin in '' 1; do
+    SPIN=$spin start "$NODE" "$@"
+    eventually grep -q '^\[' said
+    soon 100 '.complete and all(.frames[]; .kind != "unreadable") and
+      [.frames[] | select(.kind == "js") | del(.kind, .application)] as $ours |
+      $ours[0].function == "hold" and $ours[1:] == $v8' --argjson v8 "$(grep '^\[' said)" ||
+      { cat said; return 1; }
+    stop
+  done
+}
+
+# Usage: busy_at KIND FUNCTION [NODE-OPTION...]
+busy_at() {
+  start "$NODE" "${@:3}" "$STACKS/busy.js" "$1"
+  SAMPLE_OPTIONS=(--count 100)
+  soon 90 "own[0] | at == [\"$2\", $(line_of "$STACKS/busy.js" "$1")]"
+  share_holds 100 '.complete and (names | index("uv_run"))'
+}
+
+@test "interpreted and baseline code" {
+  for shape in calls wide; do
+    agrees_with_v8 "${INTERPRETED[@]}" "$STACKS/shapes.js" $shape
+    agrees_with_v8 "${BASELINE[@]}" "$STACKS/shapes.js" $shape
+  done
+  agrees_with_v8 --interpreted-frames-native-stack "$STACKS/shapes.js" calls
+}
+
+@test "optimised code, with the functions inlined into it" {
+  agrees_with_v8 --allow-natives-syntax "$STACKS/shapes.js" turbofan
+  agrees_with_v8 --allow-natives-syntax "$STACKS/shapes.js" maglev
+}
+
+@test "a loop that stays in Maglev's code, where there is one" {
+  busy_at inlined scramble --no-opt
+}
+
+@test "code that replaced a running loop" {
+  agrees_with_v8 "$STACKS/shapes.js" replaced
+  busy_at loop loop
+  stop
+  busy_at inlined scramble
+}
+
+@test "methods, async functions, generators, inferred names and eval" {
+  for shape in methods awaiting inferred evaluated; do agrees_with_v8 "$STACKS/shapes.js" $shape; done
+}
+
+@test "functions that capture many variables keep their names" {
+  for shape in captures capturesHundreds; do agrees_with_v8 "$STACKS/shapes.js" $shape; done
+}
+
+@test "two-byte, Latin-1 and sliced sources, and a script's line offset" {
+  for shape in twoByte latin1 sliced offset; do agrees_with_v8 "$STACKS/shapes.js" $shape; done
+}
+
+@test "an ES module's URL becomes a path" {
+  mkdir 'café #1'
+  cp "$STACKS/module.mjs" "$STACKS/hold.js" 'café #1'
+  agrees_with_v8 'café #1/module.mjs'
+}
+
+@test "builtins that V8 has copied, rather than mapped, beside its code" {
+  local binary
+  binary=$("$NODE" -p 'fs.readFileSync("/proc/self/maps", "utf8").match(/\/.*libnode\.so.*/)?.[0] ?? process.execPath')
+  cp "$binary" .
+  # V8 copies them when its file is gone.
+  exec 8<"${binary##*/}"
+  rm "${binary##*/}"
+  if [[ $binary == *libnode* ]]; then
+    LD_LIBRARY_PATH=${binary%/*} LD_PRELOAD=/proc/self/fd/8 agrees_with_v8 "$STACKS/shapes.js" methods
+  else
+    NODE=/proc/self/fd/8 agrees_with_v8 "$STACKS/shapes.js" methods
+  fi
+}
+
+@test "a stack that is too deep keeps both ends" {
+  start "$NODE" "$STACKS/shapes.js" deep
+  soon 100 '.complete and (.frames | length) == 256 and own[0].function == "hold" and own[-1].function == "deep"
+    and (names | index("uv_run")) and ([.frames[] | select(.kind == "unreadable")] | length) == 1'
+}
+
+@test "a regular expression is known by its pattern" {
+  for tier in --regexp-interpret-all --no-regexp-tier-up; do
+    busy_at regex regex $tier
+    share_holds 90 '.in_regex and .pattern == "^(\\w+\\s?)+$"'
+    stop
+  done
+}
+
+@test "the caller of a builtin that has no frame" {
+  busy_at frameless frameless
+  stop
+  busy_at frameless frameless "${BASELINE[@]}"
+}
+
+@test "JavaScript is found below V8's, OpenSSL's and zlib's native code" {
+  busy_at json json
+  share_holds 80 'any(names[]; test("JsonStringif"))'
+  share_holds 90 'names | index("node::Environment::RunTimers")'
+  stop
+  busy_at crypto crypto
+  share_holds 90 'any(names[]; test("PBKDF2"))'
+  stop
+  busy_at zlib zlib
+  share_holds 50 'any(names[]; test("deflate$"))'
+  stop
+  busy_at clock clock
+}
+
+@test "WebAssembly is marked unreadable, and its caller is found" {
+  busy_at wasm wasm
+  share_holds 90 '.frames[0].kind == "unreadable"'
+}
+
+@test "a Worker's stack" {
+  start "$NODE" -e "new (require('worker_threads').Worker)('$STACKS/busy.js', { argv: ['loop'] })"
+  worker_is_busy() {
+    local task
+    for task in "/proc/$PID/task"/*; do
+      sample --count 1 --tid "${task##*/}" && share_holds 100 '.complete and own[0].function == "loop"' && return
+    done
+  }
+  eventually worker_is_busy
+}
+
+@test "only the application's scripts are the application" {
+  mkdir -p node_modules/helper
+  cp "$STACKS/hold.js" node_modules/helper/index.js
+  echo 'setTimeout(function mine() { require("helper")(); });' >app.js
+  start "$NODE" app.js
+  soon 100 '(own | map(.function)) == ["mine"] and (names | index("hold") and index("listOnTimeout"))'
+}
+
+@test "heavy garbage collection gives no frame that was not on the stack" {
+  local genuine='[own[] | select(.file | startswith("/srv/"))] as $frames |
+    ($frames | map(.file) | unique | length) <= 1 and
+    ($frames | map(.file[-4:-3] as $family | [.function, .line] |
+      if . == ["inner" + $family, 3] or . == ["(anonymous)", 3] then 0
+      elif .[0] == "middle" + $family and (.[1] | IN(2, 4)) then 1
+      elif .[0] == "outer" + $family and (.[1] | IN(1, 5)) then 2 else -1 end) |
+      all(. >= 0) and . == unique)'
+  start "$NODE" --max-semi-space-size=1 --stress-compaction "$STACKS/churn.js"
+  sample --count 1500
+  share_holds 100 "$genuine"
+  share_holds 50 'any(names[]; startswith("outer"))'
+  share_holds 10 'any(names[]; test("CollectGarbage")) and any(names[]; startswith("outer"))'
+  sample --count 500 --late 5
+  share_holds 100 "$genuine"
+}
