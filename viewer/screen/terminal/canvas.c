@@ -48,6 +48,11 @@ int canvas_text_width(const char *text) {
   return width;
 }
 
+const char *canvas_text_skip(const char *text, int columns) {
+  while (*text && columns > 0) columns -= character_width(take(&text));
+  return text;
+}
+
 struct canvas *canvas_new(int width, int height) {
   struct canvas *canvas = g_new(struct canvas, 1);
   *canvas = (struct canvas){MAX(width, 1), MAX(height, 1), NULL};
@@ -77,7 +82,7 @@ static struct cell *cell_at(const struct canvas *canvas, int x, int y) {
 // Blanks a cell, and the other half of any wide character in it.
 static void vacate(struct canvas *canvas, int x, int y) {
   struct cell *cell = cell_at(canvas, x, y), *next = cell_at(canvas, x + 1, y);
-  if (!cell->character) cell[-1].character = ' ';
+  if (!cell->character && x > 0) cell[-1].character = ' ';
   if (next && !next->character) next->character = ' ';
   cell->character = ' ';
 }

@@ -73,6 +73,8 @@ void pen_right(struct pen *pen, int style, const char *text);
 int pen_room(const struct pen *pen);
 
 int canvas_text_width(const char *text);
+// What is left of the text after so many columns.
+const char *canvas_text_skip(const char *text, int columns);
 // A block whose height is `share` of a cell. Any share above 0 is visible.
 const char *canvas_bar(double share);
 bool rect_contains(struct rect area, int x, int y);

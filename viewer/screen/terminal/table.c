@@ -22,7 +22,7 @@ struct table {
   GArray *rows, *cells;
   GStringChunk *texts;
   int sort_column;
-  bool reversed, settled;
+  bool reversed, settled, unfocused;
   int64_t selected_id;  // 0 until the user chooses, so that the first row stays selected
   int selected, top;
   struct rect area;
@@ -188,8 +188,21 @@ static void click_header(struct table *table, int x) {
   }
 }
 
+void table_set_focus(struct table *table, bool focused) {
+  table->unfocused = !focused;
+}
+
+bool table_contains(const struct table *table, struct mouse mouse) {
+  return rect_contains(table->area, mouse.x, mouse.y);
+}
+
+int64_t table_row_at(const struct table *table, int y) {
+  int index = table->top + y - table->area.y - 1;
+  return index >= table->top && index < (int)table->rows->len ? row_at(table, index)->id : 0;
+}
+
 bool table_mouse(struct table *table, struct mouse mouse) {
-  if (!rect_contains(table->area, mouse.x, mouse.y)) return false;
+  if (!table_contains(table, mouse)) return false;
   settle(table);
   int index = table->top + mouse.y - table->area.y - 1;
   if (mouse.kind != MOUSE_CLICK) {
@@ -250,7 +263,7 @@ void table_draw(struct table *table, struct canvas *canvas, struct rect area) {
     const struct row *row = row_at(table, index);
     struct pen pen = canvas_pen(canvas, area, index - table->top + 1);
     bool selected = index == table->selected;
-    int style = row->style | (selected ? STYLE_REVERSE : 0);
+    int style = row->style | (!selected ? 0 : table->unfocused ? STYLE_BOLD : STYLE_REVERSE);
     canvas_fill(canvas, (struct rect){pen.x, pen.y, area.width, 1}, style, " ");
     pen_text(&pen, style, selected ? "▸" : " ");
     for (int column = 0; column < table->column_count; column++)

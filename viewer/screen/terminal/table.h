@@ -46,6 +46,12 @@ bool table_search(struct table *table, const char *text, int step);
 // Selects, scrolls or sorts. True when the row that was already selected is clicked.
 bool table_mouse(struct table *table, struct mouse mouse);
 
+// Of two tables on a screen, the one that does not take the keys marks its selection less strongly.
+void table_set_focus(struct table *table, bool focused);
+bool table_contains(const struct table *table, struct mouse mouse);
+// The id of the row that was last drawn on a line of the screen, or 0.
+int64_t table_row_at(const struct table *table, int y);
+
 void table_draw(struct table *table, struct canvas *canvas, struct rect area);
 
 // Where a motion leads from `index`, among `count` rows of which `page` are in view.

@@ -1,0 +1,92 @@
+// The lanes that say what went wrong: in the program, and in our view of it.
+#include "viewer/screen/describe.h"
+#include "viewer/screen/lanes/plot.h"
+
+enum { SHORTEST_CAPTION = 6, MOST_EPISODES = 256 };
+
+static char *caption_of(struct trace *trace, const struct episode *episode) {
+  const struct frame *culprit = trace_frame(trace, episode->culprit);
+  if (culprit) return g_strdup(describe_function(culprit));
+  return g_strdup(episode->cause ? episode->cause : describe_kind(episode->kind));
+}
+
+static int blank_columns(const struct plot *plot, int column, int step) {
+  const struct cell *row = &plot->canvas->cells[plot->area.y * plot->canvas->width + plot->area.x];
+  int count = 0;
+  for (; column >= 0 && column < plot->area.width && row[column].character == ' ' && !row[column].style;
+       column += step)
+    count++;
+  return count;
+}
+
+// A caption goes inside its stall, or else in the free space beside it.
+static void draw_caption(const struct plot *plot, const struct episode *episode) {
+  struct columns columns = plot_touched(plot->lanes->grid, episode_range(episode));
+  g_autofree char *caption = caption_of(plot->lanes->trace, episode);
+  int width = canvas_text_width(caption), inside = columns.end - columns.first;
+  int right = blank_columns(plot, columns.end, 1), left = blank_columns(plot, columns.first - 1, -1);
+  struct pen pen = canvas_pen(plot->canvas, plot->area, 0);
+  if (inside <= width && (right > width || left > width + 1)) {
+    pen.x += right > width ? columns.end : columns.first - width;
+    pen_text(&pen, COLOUR_STALL | STYLE_BOLD, caption);
+  } else if (inside > MIN(width, SHORTEST_CAPTION)) {
+    g_autofree char *length = describe_length(episode);
+    plot_block(plot, columns, COLOUR_STALL, caption, length);
+  }
+}
+
+static void draw_other_episodes(const struct plot *plot) {
+  const struct lanes *lanes = plot->lanes;
+  g_autoptr(GArray) episodes = trace_episodes(lanes->trace, 0, grid_range(lanes->grid), MOST_EPISODES);
+  for (guint i = 0; i < episodes->len; i++) {
+    const struct episode *episode = &g_array_index(episodes, struct episode, i);
+    bool ours =
+        episode->loop ? episode->loop == lanes->loop->loop.id : episode->process == lanes->loop->loop.process;
+    if (!ours || episode->kind == EPISODE_STALL) continue;
+    bool fault = episode->kind == EPISODE_FAULT;
+    plot_band(plot, plot_touched(lanes->grid, episode_range(episode)), episode_colour(episode->kind),
+              fault ? "━" : "─", fault ? episode->cause : describe_kind(episode->kind));
+  }
+}
+
+static int longest_first(const void *left, const void *right) {
+  const struct episode *a = left, *b = right;
+  return (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+}
+
+struct figure plot_stalls(const struct plot *plot, G_GNUC_UNUSED int index) {
+  const struct lanes *lanes = plot->lanes;
+  draw_other_episodes(plot);
+  for (int i = 0; i < plot->area.width; i++)
+    if (lanes->stalled[i])
+      plot_glyph(plot, (struct columns){i, i + 1}, COLOUR_STALL | STYLE_REVERSE | STYLE_BOLD, "!");
+  g_autoptr(GArray) episodes =
+      trace_episodes(lanes->trace, lanes->loop->loop.id, grid_range(lanes->grid), MOST_EPISODES);
+  g_array_sort(episodes, longest_first);
+  for (guint i = 0; i < episodes->len && episodes->len < MOST_EPISODES; i++) {
+    const struct episode *episode = &g_array_index(episodes, struct episode, i);
+    if (episode->kind == EPISODE_STALL) draw_caption(plot, episode);
+  }
+  return (struct figure){""};
+}
+
+struct figure plot_tracing(const struct plot *plot, G_GNUC_UNUSED int index) {
+  static const struct {
+    int style;
+    const char *glyph, *name;
+  } looks[] = {
+      [COVERAGE_FULL] = {COLOUR_PLAIN, " ", NULL},
+      [COVERAGE_SAMPLED] = {COLOUR_FAINT, "░", "sampled"},
+      [COVERAGE_LOST] = {COLOUR_WARNING, "×", "lost"},
+  };
+  const enum coverage *coverage = plot->lanes->coverage;
+  for (int first = 0, end = 0; first < plot->area.width; first = end) {
+    while (end < plot->area.width && coverage[end] == coverage[first]) end++;
+    plot_band(plot, (struct columns){first, end}, looks[coverage[first]].style, looks[coverage[first]].glyph,
+              looks[coverage[first]].name);
+  }
+  struct figure figure = {""};
+  const char *name = plot->lanes->cursor == NO_CURSOR ? NULL : looks[coverage[plot->lanes->cursor]].name;
+  if (name) g_strlcpy(figure.text, name, sizeof figure.text);
+  return figure;
+}
