@@ -147,7 +147,7 @@ static void toggle_pause(struct viewer *viewer) {
   viewer->stale = true;
 }
 
-static void move(struct viewer *viewer, void (*how)(struct window *, int), int columns) {
+static void move_by(struct viewer *viewer, void (*how)(struct window *, int), int columns) {
   viewer->paused = true;
   how(&viewer->window, columns);
 }
@@ -159,11 +159,11 @@ void viewer_act(struct viewer *viewer, int action) {
   switch (action) {
   case ACTION_LEFT:
   case ACTION_RIGHT:
-    move(viewer, window_step, action == ACTION_LEFT ? -1 : 1);
+    move_by(viewer, window_step, action == ACTION_LEFT ? -1 : 1);
     break;
   case ACTION_EARLIER:
   case ACTION_LATER:
-    move(viewer, window_pan, action == ACTION_EARLIER ? -half : half);
+    move_by(viewer, window_pan, action == ACTION_EARLIER ? -half : half);
     break;
   case ACTION_START:
     viewer_go(viewer, 0);

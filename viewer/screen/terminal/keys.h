@@ -2,6 +2,8 @@
 // ncurses' KEY_ codes.
 #pragma once
 
+// Its macros would take names such as move and erase from whoever includes this.
+#define NCURSES_NOMACROS
 #include <curses.h>
 
 #include "viewer/screen/terminal/canvas.h"

@@ -123,7 +123,7 @@ static void select_line(struct output *output, struct viewer *viewer, int64_t nu
   output->selected_at_ns = viewer->window.cursor_ns;
 }
 
-static void move(struct output *output, struct viewer *viewer, enum motion motion, int page) {
+static void move_by(struct output *output, struct viewer *viewer, enum motion motion, int page) {
   struct lines held = numbers(viewer);
   int index = (int)(selected_line(output, viewer) - held.first);
   select_line(output, viewer, held.first + motion_apply(motion, index, (int)(held.end - held.first), page));
@@ -133,7 +133,7 @@ static void move(struct output *output, struct viewer *viewer, enum motion motio
 static bool act(void *state, struct viewer *viewer, int action) {
   struct output *output = state;
   if (action < MOTION_COUNT)
-    move(output, viewer, (enum motion)action, output->area.height);
+    move_by(output, viewer, (enum motion)action, output->area.height);
   else if (action == ACTION_LEFT || action == ACTION_RIGHT)
     output->indent = MAX(output->indent + (action == ACTION_LEFT ? -SCROLL_STEP : SCROLL_STEP), 0);
   else if (action == ACTION_OPEN)
@@ -146,7 +146,7 @@ static bool act(void *state, struct viewer *viewer, int action) {
 static void on_mouse(void *state, struct viewer *viewer, struct mouse mouse) {
   struct output *output = state;
   if (mouse.kind != MOUSE_CLICK)
-    move(output, viewer, mouse.kind == MOUSE_WHEEL_UP ? MOTION_PAGE_UP : MOTION_PAGE_DOWN, WHEEL_LINES);
+    move_by(output, viewer, mouse.kind == MOUSE_WHEEL_UP ? MOTION_PAGE_UP : MOTION_PAGE_DOWN, WHEEL_LINES);
   else if (rect_contains(output->area, mouse.x, mouse.y))
     select_line(output, viewer, output->top + mouse.y - output->area.y);
 }

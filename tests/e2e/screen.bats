@@ -1,0 +1,231 @@
+# The viewer in a real terminal. UPDATE=1 rewrites the expected screens in tests/e2e/screens/.
+load common
+
+setup() {
+  common_setup
+  "$BUILD/tests/tools/screen-trace" fixed.trace
+  cat >auth.js <<'END'
+const crypto = require('node:crypto');
+
+function hashPassword(password, salt) {
+  return crypto.pbkdf2Sync(password, salt, 600000, 64, 'sha512');
+}
+END
+  chmod 644 auth.js
+  touch -d 2026-01-01 auth.js
+}
+
+# Usage: start WIDTHxHEIGHT COMMAND. The shell stays, with what the command did to the terminal.
+start() {
+  screen new-session -d -x "${1%x*}" -y "${1#*x}" "PATH='$PATH' TZ=UTC PS1='$ ' HISTFILE= bash --norc" \; set status off
+  screen resize-window -x "${1%x*}" -y "${1#*x}"
+  press "stty -g >modes; $2; echo \"status \$?\"" Enter
+}
+
+view() {
+  start "$1" "${2:-} loopscope view fixed.trace"
+  shows 'q quit'
+}
+
+press() { screen send-keys -- "$@"; }
+shows() { eventually screen_shows "$1"; }
+lacks() { ! screen_shows "$1"; }
+same_as() { screen capture-pane -p | diff -u "$1" -; }
+viewer_pid() { pgrep -x loopscope -P "$(screen display -p '#{pane_pid}')"; }
+mouse() { press -l "$(printf '\033[<%d;%d;%dM\033[<%d;%d;%dm' "$1" "$2" "$3" "$1" "$2" "$3")"; }
+
+matches() {
+  local expected=$BATS_TEST_DIRNAME/screens/$1.txt
+  if [[ -n ${UPDATE:-} ]]; then
+    sleep 0.5
+    screen capture-pane -p >"$expected"
+  fi
+  eventually same_as "$expected"
+}
+
+terminal_is_sane() {
+  [[ $(screen display -p '#{alternate_on} #{cursor_flag} #{mouse_any_flag}') == '0 1 0' ]]
+  press 'stty -g | cmp - modes && echo "same" modes' Enter
+  shows '^same modes'
+}
+
+# Every context switch, so that a wake-up too brief to be charged any time still counts.
+wakeups() { awk '/ctxt_switches/ { total += $2 } END { print total }' "/proc/$1/status"; }
+sleeps_soundly() {
+  local before
+  before=$(wakeups "$1")
+  sleep 0.5
+  (($(wakeups "$1") == before))
+}
+
+tour() {
+  view "$1"
+  matches "timeline-$1"
+  press Enter && matches "stack-$1"
+  press Tab && matches "loops-$1"
+  press Tab && matches "stalls-$1"
+  press Tab g 6.7s Enter && matches "pool-$1"
+  press Tab && matches "output-$1"
+  press 1 '?' && matches "help-$1"
+}
+
+@test "every view at 80x24" { tour 80x24; }
+@test "every view at 160x48" { tour 160x48; }
+
+@test "zooming in reaches single ticks with labelled phases" {
+  view 100x30
+  press g 2s Enter j j j z
+  shows 'tick at 00:02.000'
+  shows 'busy .*poll 333us.*check.*timers 300us'
+  press .
+  shows 'tick at 00:02.002'
+  press , ,
+  shows 'tick at 00:01.998'
+}
+
+@test "a short stall survives zooming out, and n and N visit each in turn" {
+  view 80x24
+  press - - - Home
+  shows '1.00s/col'
+  shows 'stalls  . !  !    !|stalls +.!'
+  press n && shows 'stall at 00:01.500'
+  press n && shows 'pid 4161 main \(41/64\)'
+  press N && shows 'loadUser  users.js:9'
+}
+
+@test "a piece of work shows its whole way" {
+  view 100x30
+  press 4 g 7.2s Enter Enter z
+  shows 'crypto.pbkdf2  waited 1.00s  ran 500ms  awaited its callback 1.00ms'
+  shows 'its way .*queued.*running.*◆'
+}
+
+@test "goes to a clock time, with the output in step, and explains a bad one" {
+  view 80x24
+  press g 15:04:04.1 Enter c 5
+  shows '▸15:04:04.000  GET /login/16'
+  press j j Enter
+  shows 'stall at 00:04.000'
+  press g teatime Enter
+  shows 'teatime'
+  shows 'q quit'
+}
+
+@test "tables sort and search" {
+  view 100x30
+  press 3 '>'
+  shows '▸ +150ms +2 '
+  press / POOL Enter
+  shows 'Raise UV_THREADPOOL_SIZE'
+  press / absent Enter
+  shows "Nothing here matches 'absent'"
+  press 2 / 作業 Enter Enter
+  shows 'node 作業.js  pid 4161'
+}
+
+@test "the mouse chooses tabs, places the cursor and zooms" {
+  view 80x24
+  mouse 0 26 3 && shows 'CAUSE'
+  mouse 0 5 3 && shows '200ms/col'
+  mouse 0 20 9 && shows 'stall at 00:01.500'
+  mouse 64 20 9 && shows '100ms/col'
+}
+
+@test "names stay text" {
+  view 100x30
+  press N Enter
+  shows '検証�\]0;owned��\[2J'
+  shows 'regex \(/\(a\+\)\+�\[31m/\)'
+  [[ $(screen display -p '#{pane_title}') != owned ]]
+}
+
+@test "a source file that is a pipe, or private, is not read" {
+  rm auth.js && mkfifo auth.js
+  view 120x30
+  press Enter
+  shows 'Not shown: it is empty, or not an ordinary file'
+  needs_root
+  echo secret >users.js && chmod 600 users.js
+  press N N
+  shows 'Not shown: root is not shown private files'
+}
+
+@test "without UTF-8 and colour it is plain ASCII, and still marks stalls and losses" {
+  view 80x24 'LC_ALL=C NO_COLOR=1'
+  matches timeline-ascii
+  run ! grep -P '\e\[[0-9;]*3[0-8]|[^\x00-\x7f]' <(screen capture-pane -e -p)
+}
+
+@test "saves a copy, and never over a file" {
+  view 80x24
+  press s C-u 'a cöpy.trace' Enter
+  shows 'Saved a cöpy.trace'
+  [[ $(sqlite3 'a cöpy.trace' 'PRAGMA integrity_check') == ok ]]
+  press s C-u auth.js Enter
+  shows 'Not saved: auth.js exists'
+  grep -q hashPassword auth.js
+}
+
+@test "follows a resize, also one made during Ctrl-Z" {
+  view 100x30
+  screen resize-window -x 20 -y 5
+  shows 'too'
+  screen resize-window -x 160 -y 48
+  press a && matches timeline-160x48
+  press C-z
+  shows 'Stopped'
+  terminal_is_sane
+  screen resize-window -x 80 -y 24
+  press fg Enter
+  shows 'q quit'
+  press a && matches timeline-80x24
+}
+
+@test "the terminal is restored however it ends" {
+  local ending
+  ulimit -c 0
+  for ending in q C-c TERM HUP INT SEGV ABRT; do
+    view 80x24
+    case $ending in
+      q | C-c) press "$ending" ;;
+      *) kill "-$ending" "$(viewer_pid)" ;;
+    esac
+    if [[ $ending == SEGV || $ending == ABRT ]]; then shows '^status [1-9]'; else shows '^status 0'; fi
+    terminal_is_sane
+    screen new-session -d -s "after-$ending" \; kill-session -a -t "after-$ending"
+  done
+}
+
+@test "sleeps on a finished trace" {
+  view 80x24
+  eventually sleeps_soundly "$(viewer_pid)"
+}
+
+@test "bad input gets one line" {
+  run -1 loopscope view fixed.trace
+  [[ ${#lines[@]} == 1 && $output == *'is not a terminal'*'loopscope report'* ]]
+  run -1 loopscope view auth.js
+  [[ ${#lines[@]} == 1 && $output == *auth.js* ]]
+  run -2 loopscope view
+  start 200x24 'TERM=dumb loopscope view fixed.trace'
+  shows "'dumb' is unknown or cannot move the cursor"
+}
+
+@test "seeded random keys, clicks and sizes" {
+  local seed
+  for seed in 1 2 3; do LC_ALL=C.UTF-8 "$BUILD/tests/tools/screen-player" random fixed.trace "$seed" 1000; done
+  LC_ALL=C "$BUILD/tests/tools/screen-player" random fixed.trace 4 500
+}
+
+@test "seeded random keys and resizes in a terminal" {
+  local keys=(Tab BTab Enter Up Down Left Right PageUp PageDown Home End + + - n N z a . ',' '[' ']' '<' '>' w f t c '?' C-l Space)
+  view 80x24
+  RANDOM=5
+  for _ in {1..60}; do
+    screen resize-window -x $((RANDOM % 290 + 10)) -y $((RANDOM % 77 + 3))
+    for _ in {1..4}; do press "${keys[RANDOM % ${#keys[@]}]}"; done
+  done
+  screen resize-window -x 80 -y 24
+  press 1 q
+  shows '^status 0'
+}
