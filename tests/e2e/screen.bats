@@ -76,7 +76,7 @@ tour() {
   view 100x30
   press g 2s Enter j j j z
   shows 'tick at 00:02.000'
-  shows 'busy .*poll 333us.*check.*timers 300us'
+  shows 'busy .*poll 333us.*timers 300us'
   press .
   shows 'tick at 00:02.002'
   press , ,
@@ -114,7 +114,7 @@ tour() {
 @test "tables sort and search" {
   view 100x30
   press 3 '>'
-  shows '▸ +150ms +2 '
+  shows '▸150ms +2 '
   press / POOL Enter
   shows 'Raise UV_THREADPOOL_SIZE'
   press / absent Enter
@@ -124,7 +124,7 @@ tour() {
 }
 
 @test "the mouse chooses tabs, places the cursor and zooms" {
-  view 80x24
+  view 80x24 TERM=xterm-256color
   mouse 0 26 3 && shows 'CAUSE'
   mouse 0 5 3 && shows '200ms/col'
   mouse 0 20 9 && shows 'stall at 00:01.500'
@@ -213,8 +213,8 @@ tour() {
 
 @test "seeded random keys, clicks and sizes" {
   local seed
-  for seed in 1 2 3; do LC_ALL=C.UTF-8 "$BUILD/tests/tools/screen-player" random fixed.trace "$seed" 1000; done
-  LC_ALL=C "$BUILD/tests/tools/screen-player" random fixed.trace 4 500
+  for seed in 1 2 3; do LC_ALL=C.UTF-8 "$BUILD/tests/tools/screen-player" fixed.trace "$seed" 1000; done
+  LC_ALL=C "$BUILD/tests/tools/screen-player" fixed.trace 4 500
 }
 
 @test "seeded random keys and resizes in a terminal" {

@@ -1,16 +1,14 @@
-// Plays input to the viewer with no terminal, so that many thousands of frames take seconds.
-//   screen-player random TRACE SEED STEPS   random keys, clicks and sizes; fails if the hints leave the
-//   screen screen-player time TRACE WIDTH HEIGHT   prints the worst CPU time, in ms, of a move or zoom
+// Plays seeded random keys, clicks and sizes to the viewer with no terminal, so that thousands of frames take
+// a second. Fails if the key hints ever leave the screen. Usage: screen-player TRACE SEED STEPS
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "viewer/screen/actions.h"
 #include "viewer/screen/session.h"
 
 static struct terminal_client client;
-static int width, height;
+static int width = 80, height = 24;
 
 static char *frame(void) {
   struct canvas *canvas = canvas_new(width, height);
@@ -67,45 +65,18 @@ static int play_random(guint32 seed, int steps) {
   return 0;
 }
 
-static double cpu_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
-// Visits every zoom at three places, and moves about at each.
-static int play_timed(void) {
-  double worst_ms = 0;
-  g_free(frame());
-  for (const char *place = "nLL"; *place; place++) {
-    type((char[]){'a', *place, 'h', 0});
-    for (int step = 0; step < 40 * 5; step++) {
-      double start_ms = cpu_ms();
-      client.key(client.data, "+HhLl"[step % 5]);
-      g_free(frame());
-      double took_ms = cpu_ms() - start_ms;
-      worst_ms = MAX(worst_ms, took_ms);
-    }
-  }
-  printf("%.1f\n", worst_ms);
-  return 0;
-}
-
 int main(int argc, char **argv) {
   setlocale(LC_CTYPE, "");
-  if (argc != 5) return ERROR_USAGE;
+  if (argc != 4) return ERROR_USAGE;
   g_autoptr(GError) error = NULL;
-  struct screen_options options = {.trace_path = argv[2]};
+  struct screen_options options = {.trace_path = argv[1]};
   struct session *session = session_open(&options, &error);
   if (!session) {
     fprintf(stderr, "%s\n", error->message);
     return ERROR_FAILED;
   }
   client = session_client(session);
-  bool timed = g_str_equal(argv[1], "time");
-  width = timed ? atoi(argv[3]) : 80;
-  height = timed ? atoi(argv[4]) : 24;
-  int status = timed ? play_timed() : play_random((guint32)atoi(argv[3]), atoi(argv[4]));
+  int status = play_random((guint32)atoi(argv[2]), atoi(argv[3]));
   session_close(session);
   return status;
 }

@@ -26,7 +26,7 @@ enum {
 // In the order of the hints, of which a narrow screen shows the first.
 // clang-format off
 const struct binding viewer_bindings[] = {
-    {ACTION_PAUSE, {' '}, "pause", "Pause, or follow the recording again; nothing is lost", TIMELINE},
+    {ACTION_PAUSE, {' '}, "pause", "Pause, or follow the recording again; nothing is lost", WHILE_RECORDING},
     PAIR(ACTION_LEFT, (KEY_LEFT, 'h'), ACTION_RIGHT, (KEY_RIGHT, 'l'), "move", "Move the cursor", TIMED),
     PAIR(ACTION_ZOOM_IN, ('+', '='), ACTION_ZOOM_OUT, ('-', '_'), "zoom", "Zoom in or out; so does the wheel", TIMED),
     {ACTION_OPEN, {KEY_ENTER}, "stack", "Open the stack of the selected finding or stall", STALLS},
@@ -38,11 +38,12 @@ const struct binding viewer_bindings[] = {
     {ACTION_OTHER_TABLE, {'w', KEY_LEFT, KEY_RIGHT}, "other table", "Move between findings and stalls", STALLS},
     PAIR(ACTION_NEXT_STALL, ('n'), ACTION_PREVIOUS_STALL, ('N', 'p'), "stall", "Next or previous stall, in any loop", TIMED | STACK),
     {ACTION_OPEN, {KEY_ENTER}, "stack", "Open the stack of the stall shown below the lanes", TIMELINE},
+    {ACTION_NEXT_VIEW, {'\t'}, "view", "Next view; 1 to 5 choose one", 0},
+    {ACTION_PREVIOUS_VIEW, {KEY_BTAB}, NULL, "Previous view", 0},
     {ACTION_SEARCH, {'/'}, "search", "Search", SEARCHED},
     PAIR(ACTION_NEXT_MATCH, ('n'), ACTION_PREVIOUS_MATCH, ('N'), NULL, "Next or previous match", SEARCHED),
     PAIR(ACTION_SORT_LEFT, ('<'), ACTION_SORT_RIGHT, ('>'), "sort", "Sort by another column", TABLES),
     {ACTION_SORT_REVERSE, {'r'}, NULL, "Reverse the order", TABLES},
-    PAIR(ACTION_NEXT_VIEW, ('\t'), ACTION_PREVIOUS_VIEW, (KEY_BTAB), NULL, "Next or previous view; 1 to 5 choose one", 0),
     {ACTION_OTHER_TABLE, {'w'}, "other table", "Move between the kinds of work and the requests", POOL},
     PAIR(MOTION_UP, (KEY_UP, 'k'), MOTION_DOWN, (KEY_DOWN, 'j'), "lane", "Select a lane", TIMELINE),
     PAIR(MOTION_UP, (KEY_UP, 'k'), MOTION_DOWN, (KEY_DOWN, 'j'), "select", "Select a row", LISTS),
@@ -56,7 +57,6 @@ const struct binding viewer_bindings[] = {
     {ACTION_ZOOM_ALL, {'a', '0'}, "all", "Zoom to the whole recording", TIMED},
     PAIR(ACTION_PREVIOUS_ITEM, (','), ACTION_NEXT_ITEM, ('.'), NULL, "Previous or next tick, or work in a worker's lane", TIMELINE),
     PAIR(ACTION_PREVIOUS_LOOP, ('['), ACTION_NEXT_LOOP, (']'), "loop", "Previous or next loop", TIMED),
-    {ACTION_PAUSE, {' '}, "pause", "Pause, or follow the recording again; nothing is lost", LISTS},
     {ACTION_GO, {'g'}, "go to", "Go to a time: 15:04:05, 35s or -10s", 0},
     {ACTION_CLOCK, {'c'}, "clock", "Show times on the clock, or from the start", 0},
     {ACTION_SAVE, {'s'}, "save", "Save a copy of the trace so far", 0},

@@ -44,6 +44,7 @@ enum action {
   ACTION_TAB,  // the first of one for each tab
 };
 
-// A binding's `where` has a bit for each enum view_id.
+// A binding's `where` has a bit for each enum view_id, and one for a trace that is growing.
+#define WHILE_RECORDING (1U << 16)
 #define IN_VIEW(view) (1U << (view))
 extern const struct binding viewer_bindings[];

@@ -70,13 +70,18 @@ static void prepare(struct session *session) {
   session->next_load_us = now_us + (g_get_monotonic_time() - now_us) * LOAD_RATIO;
 }
 
+// Which bindings apply.
+static unsigned place_of(const struct session *session) {
+  return IN_VIEW(session->viewer.view) | (session->growing ? WHILE_RECORDING : 0);
+}
+
 static void draw_footer(const struct session *session, struct canvas *canvas) {
   const struct viewer *viewer = &session->viewer;
   struct pen pen = canvas_pen(canvas, canvas_bounds(canvas), canvas->height - 1);
   if (session->prompt.action)
     prompt_draw(&session->prompt, pen);
   else
-    keys_draw_hints(viewer_bindings, IN_VIEW(viewer->view), pen);
+    keys_draw_hints(viewer_bindings, place_of(session), pen);
   if (!viewer->message) return;
   struct rect area = {1, 0, canvas->width - 2, 0};
   area.height = canvas_paragraph(NULL, area, COLOUR_PLAIN, viewer->message);
@@ -97,7 +102,7 @@ static void draw_all(struct session *session, struct canvas *canvas) {
                             (struct rect){0, top, canvas->width, canvas->height - top - 1});
   draw_footer(session, canvas);
   if (!session->help) return;
-  int furthest = keys_draw_help(viewer_bindings, IN_VIEW(viewer->view), canvas, session->help_scroll);
+  int furthest = keys_draw_help(viewer_bindings, place_of(session), canvas, session->help_scroll);
   session->help_scroll = CLAMP(session->help_scroll, 0, furthest);
 }
 
@@ -160,7 +165,7 @@ static void begin_input(struct session *session) {
 static bool on_key(void *data, int key) {
   struct session *session = data;
   begin_input(session);
-  int action = keys_action(viewer_bindings, IN_VIEW(session->viewer.view), key);
+  int action = keys_action(viewer_bindings, place_of(session), key);
   if (session->prompt.action)
     answer(session, prompt_key(&session->prompt, key));
   else if (session->help)

@@ -139,14 +139,6 @@ static void step_loop(struct viewer *viewer, bool backward) {
                        loops[((size_t)(current - loops) + (backward ? count - 1 : 1)) % count].loop.id);
 }
 
-static void toggle_pause(struct viewer *viewer) {
-  if (trace_growing(viewer->trace))
-    viewer->paused = !viewer->paused;
-  else
-    viewer_say(viewer, "The recording has ended, so there is nothing to pause or follow.");
-  viewer->stale = true;
-}
-
 static void move_by(struct viewer *viewer, void (*how)(struct window *, int), int columns) {
   viewer->paused = true;
   how(&viewer->window, columns);
@@ -187,7 +179,8 @@ void viewer_act(struct viewer *viewer, int action) {
     step_loop(viewer, action == ACTION_PREVIOUS_LOOP);
     break;
   case ACTION_PAUSE:
-    toggle_pause(viewer);
+    viewer->paused = !viewer->paused;
+    viewer->stale = true;
     break;
   case ACTION_CLOCK:
     viewer->clock = !viewer->clock;

@@ -5,17 +5,21 @@
 #define LATEST_NS (1000 * WIDEST_NS)
 enum { MOST_COLUMNS = 2000, NARROWEST_NS = 10 };
 
-static int64_t leading_digit(int64_t number) {
-  while (number >= 10) number /= 10;
-  return number;
+// The greatest power of ten that is no greater.
+static int64_t decade(int64_t number) {
+  int64_t power = 1;
+  while (power <= number / 10) power *= 10;
+  return power;
 }
 
-static int64_t wider(int64_t width_ns) {
-  return leading_digit(width_ns) == 2 ? width_ns / 2 * 5 : width_ns * 2;
+int64_t round_step_above(int64_t number) {
+  int64_t power = decade(number);
+  return power * (number < 2 * power ? 2 : number < 5 * power ? 5 : 10);
 }
 
-static int64_t narrower(int64_t width_ns) {
-  return leading_digit(width_ns) == 5 ? width_ns / 5 * 2 : width_ns / 2;
+static int64_t round_step_below(int64_t number) {
+  int64_t power = decade(number - 1);
+  return power * (number > 5 * power ? 5 : number > 2 * power ? 2 : 1);
 }
 
 static int64_t align(int64_t time_ns, int64_t width_ns) {
@@ -44,7 +48,7 @@ int grid_column(struct grid grid, int64_t time_ns) {
 struct grid grid_around(struct range range, size_t columns) {
   range = bounded(range);
   struct grid grid = {0, NARROWEST_NS, CLAMP(columns, 1, MOST_COLUMNS)};
-  for (;; grid.width_ns = wider(grid.width_ns)) {
+  for (;; grid.width_ns += decade(grid.width_ns)) {
     grid.from_ns = align(range.from_ns, grid.width_ns);
     if (grid_range(grid).to_ns >= range.to_ns || grid.width_ns >= WIDEST_NS) return grid;
   }
@@ -94,9 +98,10 @@ void window_zoom(struct window *window, int direction) {
   // A young recording still has room to grow into.
   struct range most = {window->extent.from_ns,
                        MAX(window->extent.to_ns, window->extent.from_ns + 60 * NS_PER_S)};
-  if (direction > 0 && width_ns > NARROWEST_NS) window->grid.width_ns = narrower(width_ns);
-  if (direction < 0 && width_ns < grid_around(most, window->grid.count).width_ns)
-    window->grid.width_ns = wider(width_ns);
+  if (direction > 0 && width_ns > NARROWEST_NS) window->grid.width_ns = round_step_below(width_ns);
+  int64_t widest_ns = grid_around(most, window->grid.count).width_ns;
+  if (direction < 0 && width_ns < widest_ns)
+    window->grid.width_ns = MIN(round_step_above(width_ns), widest_ns);
   place(window, column);
 }
 

@@ -1,4 +1,4 @@
-// The stretch of time in view, and the cursor in it. Columns are 1, 2 or 5 times a power of ten wide and
+// The stretch of time in view, and the cursor in it. Columns are a digit times a power of ten wide and
 // start at multiples of that, so that their figures are exact and hold still while the view moves.
 #pragma once
 
@@ -9,6 +9,9 @@ struct window {
   int64_t cursor_ns;
   struct range extent;  // what there is to see; the cursor stays inside
 };
+
+// The next of 2, 5, 10, 20, 50...
+int64_t round_step_above(int64_t number);
 
 // The narrowest grid of `columns` that holds the range.
 struct grid grid_around(struct range range, size_t columns);

@@ -1,9 +1,9 @@
 // The lanes of the spans and counters that the program marked itself.
 #include "viewer/screen/lanes/plot.h"
 
-static const struct annotation *annotation_at(const struct lanes *lanes, guint position, int index,
-                                              bool counter) {
-  const struct annotation *annotation = &g_array_index(lanes->annotations, struct annotation, position);
+static const struct annotation *annotation_at(const struct lanes *lanes, const GArray *list, guint position,
+                                              int index, bool counter) {
+  const struct annotation *annotation = &g_array_index(list, struct annotation, position);
   return annotation->counter == counter && g_strcmp0(annotation->name, lanes->names->pdata[index]) == 0
              ? annotation
              : NULL;
@@ -30,7 +30,7 @@ struct figure plot_span(const struct plot *plot, int index) {
   g_autofree double *shares = g_new0(double, lanes->grid.count);
   int64_t peak_ns = UNMEASURED;
   for (guint position = 0; position < lanes->annotations->len; position++) {
-    const struct annotation *span = annotation_at(lanes, position, index, false);
+    const struct annotation *span = annotation_at(lanes, lanes->annotations, position, index, false);
     if (!span) continue;
     struct range range = span_range(span);
     struct columns columns = plot_touched(lanes->grid, range);
@@ -52,13 +52,32 @@ struct figure plot_span(const struct plot *plot, int index) {
   return format_duration(peak_ns);
 }
 
+// Finds the value that a counter had when the grid begins, unless too much else was marked since.
+static bool value_before(const struct lanes *lanes, int index, struct annotation *found) {
+  enum { MOST_LOOKED_AT = 256 };
+  struct range before = {lanes->grid.from_ns, lanes->grid.from_ns};
+  for (int64_t span_ns = lanes->grid.width_ns; before.from_ns > 0 && !found->name; span_ns *= 8) {
+    before.from_ns = MAX(before.to_ns - span_ns, 0);
+    g_autoptr(GArray) earlier =
+        trace_annotations(lanes->trace, lanes->loop->loop.process, before, MOST_LOOKED_AT);
+    if (earlier->len == MOST_LOOKED_AT) return false;
+    for (guint position = 0; position < earlier->len; position++) {
+      const struct annotation *counter = annotation_at(lanes, earlier, position, index, true);
+      if (counter) *found = *counter;
+    }
+  }
+  return found->name != NULL;
+}
+
 struct figure plot_counter(const struct plot *plot, int index) {
   const struct lanes *lanes = plot->lanes;
   // Of each column, the last value that was set in it or before it.
   g_autofree const struct annotation **latest = g_new0(const struct annotation *, lanes->grid.count);
-  double low = 0, high = 1;
+  struct annotation initial = {0};
+  if (value_before(lanes, index, &initial)) latest[0] = &initial;
+  double low = MIN((double)initial.value, 0), high = MAX((double)initial.value, 1);
   for (guint position = 0; position < lanes->annotations->len; position++) {
-    const struct annotation *counter = annotation_at(lanes, position, index, true);
+    const struct annotation *counter = annotation_at(lanes, lanes->annotations, position, index, true);
     if (!counter) continue;
     int column = grid_column(lanes->grid, counter->time_ns);
     latest[CLAMP(column, 0, plot->area.width - 1)] = counter;

@@ -19,19 +19,26 @@ static int blank_columns(const struct plot *plot, int column, int step) {
   return count;
 }
 
-// A caption goes inside its stall, or else in the free space beside it.
+// A caption begins inside its stall and runs on into free space, or else stands before it.
 static void draw_caption(const struct plot *plot, const struct episode *episode) {
   struct columns columns = plot_touched(plot->lanes->grid, episode_range(episode));
+  if (columns.first >= columns.end) return;
   g_autofree char *caption = caption_of(plot->lanes->trace, episode);
-  int width = canvas_text_width(caption), inside = columns.end - columns.first;
-  int right = blank_columns(plot, columns.end, 1), left = blank_columns(plot, columns.first - 1, -1);
+  g_autofree char *length = describe_length(episode);
+  int width = canvas_text_width(caption), inside = columns.end - columns.first - 1;
+  int after = inside + MAX(blank_columns(plot, columns.end, 1) - 1, 0);
   struct pen pen = canvas_pen(plot->canvas, plot->area, 0);
-  if (inside <= width && (right > width || left > width + 1)) {
-    pen.x += right > width ? columns.end : columns.first - width;
+  if (after < width && blank_columns(plot, columns.first - 1, -1) > width) {
+    pen.x += columns.first - width;
     pen_text(&pen, COLOUR_STALL | STYLE_BOLD, caption);
-  } else if (inside > MIN(width, SHORTEST_CAPTION)) {
-    g_autofree char *length = describe_length(episode);
-    plot_block(plot, columns, COLOUR_STALL, caption, length);
+  } else if (after >= MIN(width, SHORTEST_CAPTION)) {
+    pen.x += columns.first + 1;
+    pen.end = pen.x + after;
+    struct rect block = {pen.x, pen.y, inside, 1};
+    canvas_fill(plot->canvas, block, COLOUR_STALL, " ");
+    pen_text(&pen, COLOUR_STALL | STYLE_BOLD, caption);
+    if (inside > width + canvas_text_width(length)) pen_format(&pen, COLOUR_STALL, " %s", length);
+    canvas_emphasise(plot->canvas, block, STYLE_REVERSE);
   }
 }
 

@@ -17,7 +17,7 @@ static const struct {
     [LANE_TICKS] = {plot_ticks, "ticks", COLOUR_DEPTH},
     [LANE_DEPTH] = {plot_depth, NULL, COLOUR_DEPTH},
     [LANE_WORKER] = {plot_worker, NULL, COLOUR_WORK},
-    [LANE_POOL] = {plot_pool, NULL, COLOUR_WORK},
+    [LANE_POOL] = {plot_pool, NULL, COLOUR_DEPTH},
     [LANE_SPAN] = {plot_span, NULL, COLOUR_GOOD},
     [LANE_COUNTER] = {plot_counter, NULL, COLOUR_GOOD},
 };
@@ -186,7 +186,7 @@ static bool plot_fits(const struct plot *plot) {
          rect_contains(bounds, area.x + area.width - 1, area.y + area.height - 1);
 }
 
-// The cursor passes behind bars, so that it hides nothing.
+// The cursor takes the colour from what it crosses, but for a stall, and hides nothing.
 static void draw_cursor(const struct plot *plot, bool selected) {
   if (plot->lanes->cursor == NO_CURSOR) return;
   for (int row = 0; row < plot->area.height; row++) {
@@ -194,7 +194,7 @@ static void draw_cursor(const struct plot *plot, bool selected) {
     struct cell *cell = &plot->canvas->cells[at.y * plot->canvas->width + at.x];
     if (cell->character == ' ' && !(cell->style & STYLE_REVERSE))
       canvas_fill(plot->canvas, at, selected ? STYLE_BOLD : COLOUR_PLAIN, selected ? "┃" : "│");
-    else
+    else if ((cell->style & STYLE_COLOUR) != COLOUR_STALL)
       cell->style &= ~STYLE_COLOUR;
   }
 }

@@ -21,8 +21,10 @@ int64_t plot_column_ns(const struct plot *plot, int column) {
 
 void plot_bar(const struct plot *plot, int column, double share, int style) {
   struct rect area = plot->area;
+  // The top eighth stays clear, to part a full bar from the lane above.
+  double height = MIN(share, 1) * (area.height - 1.0 / 8);
   for (int row = 0; row < area.height; row++) {
-    double part = share * area.height - row;
+    double part = height - row;
     // Only the lowest row rounds a sliver up.
     if (part <= (row ? 1.0 / 16 : 0)) return;
     struct rect cell = {area.x + column, area.y + area.height - 1 - row, 1, 1};
@@ -48,7 +50,7 @@ void plot_block(const struct plot *plot, struct columns columns, int style, cons
   plot_glyph(plot, columns, style, "█");
   if (area.width > 1)
     plot_glyph(plot, (struct columns){columns.first, columns.first + 1}, style | STYLE_REVERSE, "▏");
-  struct pen pen = canvas_pen(plot->canvas, area, (area.height - 1) / 2);
+  struct pen pen = canvas_pen(plot->canvas, area, area.height / 2);
   pen.x++;
   int label_style = style | (solid ? STYLE_REVERSE : STYLE_BOLD);
   if (pen_room(&pen) >= MIN(SHORTEST_LABEL, canvas_text_width(name))) pen_text(&pen, label_style, name);

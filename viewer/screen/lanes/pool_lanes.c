@@ -2,19 +2,23 @@
 #include "viewer/screen/lanes/plot.h"
 #include "viewer/screen/work.h"
 
+static int colour_of(int worker) {
+  return worker % 2 ? COLOUR_WORK : COLOUR_OTHER_WORK;
+}
+
 static bool is_full(const struct plot *plot, const struct worker_column *columns, int column) {
   return columns[column].kind && columns[column].busy_ns >= plot_column_ns(plot, column) / 16 * 15;
 }
 
 // Names each run of columns that one kind of work fills.
-static void draw_runs(const struct plot *plot, const struct worker_column *columns) {
+static void draw_runs(const struct plot *plot, int worker, const struct worker_column *columns) {
   for (int first = 0, end; first < plot->area.width; first = end) {
     end = first + 1;
     if (!is_full(plot, columns, first)) continue;
     while (end < plot->area.width && is_full(plot, columns, end) &&
            g_str_equal(columns[end].kind, columns[first].kind))
       end++;
-    plot_block(plot, (struct columns){first, end}, COLOUR_WORK, columns[first].kind, NULL);
+    plot_block(plot, (struct columns){first, end}, colour_of(worker), columns[first].kind, NULL);
   }
 }
 
@@ -31,7 +35,7 @@ static bool draw_requests(const struct plot *plot, int worker, int64_t busy_ns) 
     const struct work *work = &g_array_index(list, struct work, i);
     struct range run = work_step_range(lanes->trace, work, WORK_RUNNING);
     if (run.to_ns - run.from_ns >= lanes->grid.width_ns)
-      plot_block(plot, plot_covered(lanes->grid, run), COLOUR_WORK, work->kind,
+      plot_block(plot, plot_covered(lanes->grid, run), colour_of(worker), work->kind,
                  format_duration(run.to_ns - run.from_ns).text);
   }
   return true;
@@ -47,9 +51,9 @@ struct figure plot_worker(const struct plot *plot, int index) {
     int64_t column_ns = plot_column_ns(plot, i);
     busy_ns += columns[i].busy_ns;
     recorded_ns += column_ns;
-    if (column_ns) plot_bar(plot, i, (double)columns[i].busy_ns / (double)column_ns, COLOUR_WORK);
+    if (column_ns) plot_bar(plot, i, (double)columns[i].busy_ns / (double)column_ns, colour_of(index));
   }
-  if (!draw_requests(plot, index, busy_ns)) draw_runs(plot, columns);
+  if (!draw_requests(plot, index, busy_ns)) draw_runs(plot, index, columns);
   if (lanes->cursor == NO_CURSOR)
     return format_percent(recorded_ns ? (double)busy_ns / (double)recorded_ns : UNMEASURED);
   busy_ns = columns[lanes->cursor].busy_ns;
@@ -68,7 +72,8 @@ struct figure plot_pool(const struct plot *plot, int index) {
   }
   plot_gaps(plot, true);
   int64_t scale = MAX(lanes->pool->workers, 1) * (index == DEPTH_WORK_RUNNING ? 1 : 2);
-  return format_count(plot_values(plot, values, scale, COLOUR_WORK, false));
+  return format_count(
+      plot_values(plot, values, scale, index == DEPTH_WORK_RUNNING ? COLOUR_WORK : COLOUR_DEPTH, false));
 }
 
 void lanes_draw_way(const struct lanes *lanes, const struct work *work, struct canvas *canvas,

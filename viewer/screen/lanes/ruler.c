@@ -19,7 +19,7 @@ static struct figure label_at(const struct lanes *lanes, bool clock, int64_t tim
 static int64_t next_step(int64_t step_ns) {
   static const int seconds[] = {1,   2,    5,    10,   20,   30,    60,    120,   300,
                                 600, 1200, 1800, 3600, 7200, 10800, 21600, 43200, 86400};
-  if (step_ns < NS_PER_S) return grid_around((struct range){0, step_ns + 1}, 1).width_ns;
+  if (step_ns < NS_PER_S) return round_step_above(step_ns);
   for (size_t i = 0; i < G_N_ELEMENTS(seconds); i++)
     if (seconds[i] * NS_PER_S > step_ns) return seconds[i] * NS_PER_S;
   return step_ns * 2;
@@ -33,7 +33,7 @@ void lanes_draw_ruler(const struct lanes *lanes, bool clock, struct canvas *canv
   struct pen figures = canvas_pen(canvas, area, 0);
   pen_right(&figures, COLOUR_FAINT, lanes->cursor == NO_CURSOR ? "in view " : "cursor ");
 
-  int64_t step_ns = next_step(0);
+  int64_t step_ns = 1;
   while (step_ns / grid.width_ns <
          canvas_text_width(label_at(lanes, clock, range.to_ns, step_ns).text) + LABEL_GAP)
     step_ns = next_step(step_ns);
@@ -43,8 +43,14 @@ void lanes_draw_ruler(const struct lanes *lanes, bool clock, struct canvas *canv
   for (; time_ns < range.to_ns; time_ns += step_ns) {
     struct figure label = label_at(lanes, clock, time_ns, step_ns);
     struct pen pen = canvas_pen(canvas, plot, 0);
-    pen.x += grid_column(grid, time_ns);
+    int column = grid_column(grid, time_ns);
+    pen.x += column;
+    // Half a label would be misread.
+    bool under_cursor = lanes->cursor > column && lanes->cursor <= column + canvas_text_width(label.text);
     pen_text(&pen, COLOUR_FAINT, "▏");
-    if (pen_room(&pen) >= canvas_text_width(label.text)) pen_text(&pen, COLOUR_FAINT, label.text);
+    if (!under_cursor && pen_room(&pen) >= canvas_text_width(label.text))
+      pen_text(&pen, COLOUR_FAINT, label.text);
   }
+  if (lanes->cursor != NO_CURSOR)
+    canvas_fill(canvas, (struct rect){plot.x + lanes->cursor, plot.y, 1, 1}, STYLE_BOLD, "▼");
 }

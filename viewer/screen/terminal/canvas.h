@@ -16,6 +16,7 @@ enum colour {
   COLOUR_WARNING,
   COLOUR_GOOD,
   COLOUR_WORK,
+  COLOUR_OTHER_WORK,  // for every second row of work
   COLOUR_DEPTH,
   COLOUR_PHASES,  // the first of one for each enum phase
   COLOUR_COUNT = COLOUR_PHASES + PHASE_STATES,

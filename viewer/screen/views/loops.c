@@ -7,7 +7,7 @@ enum { BY_LAG = 6, SHORT_SPARKLINE = 14, LONGEST_SPARKLINE = 100, WIDE = 120 };
 
 static const struct table_column columns[] = {
     {"PID", true, 0},    {"TID", true, 104},    {"LOOP", false, 0},      {"COMMAND", false, 0},
-    {"BUSY", true, 0},   {"TICKS/S", true, 64}, {"LAG P99", true, 0},    {"LAG MAX", true, 82},
+    {"BUSY", true, 0},   {"TICKS/S", true, 76}, {"LAG P99", true, 0},    {"LAG MAX", true, 90},
     {"STALLS", true, 0}, {"NOW", false, 60},    {"RUNTIME", false, 116}, {0},
 };
 

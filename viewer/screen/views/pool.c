@@ -107,9 +107,13 @@ static int draw_lanes(const struct viewer *viewer, const struct lanes *lanes, st
   return row;
 }
 
+static void follow_cursor(struct pool *pool, const struct viewer *viewer) {
+  if (viewer->paused && pool->listed_ns != viewer->window.cursor_ns) list_requests(pool, viewer);
+}
+
 static void draw_tables(struct pool *pool, const struct viewer *viewer, struct canvas *canvas,
                         struct rect area, int row) {
-  if (pool->listed_ns != viewer->window.cursor_ns) list_requests(pool, viewer);
+  follow_cursor(pool, viewer);
   table_set_focus(pool->kinds, pool->focus == pool->kinds);
   table_set_focus(pool->requests, pool->focus == pool->requests);
   canvas_rule(canvas, area, row++, STYLE_BOLD, "all work, by kind");
@@ -151,6 +155,7 @@ static void show_request(const struct pool *pool, struct viewer *viewer) {
 
 static bool act(void *state, struct viewer *viewer, int action) {
   struct pool *pool = state;
+  follow_cursor(pool, viewer);
   if (action == ACTION_OTHER_TABLE)
     pool->focus = pool->focus == pool->kinds ? pool->requests : pool->kinds;
   else if (action == ACTION_OPEN)

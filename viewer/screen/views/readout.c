@@ -99,8 +99,7 @@ static void draw_tick(const struct readout *readout, const struct tick *tick) {
              MAX(lanes_decimals(readout->lanes->grid.width_ns), 3));
   struct pen pen = line(readout, 0);
   pen_format(&pen, STYLE_BOLD, "%s long", format_duration(tick_end_ns(tick) - tick->start_ns).text);
-  pen_format(&pen, COLOUR_PLAIN, ", lag %s. In order:", format_duration(tick->lag_ns).text);
-  pen.x += 2;
+  pen_text(&pen, COLOUR_PLAIN, ":  ");
   for (int segment = 0, row = 0; segment < SEGMENT_COUNT; segment++) {
     if (pen_room(&pen) < (int)sizeof "unphased 1.00ms") pen = line(readout, ++row);
     draw_time(&pen, segment_phase((enum segment)segment), tick->segment_ns[segment]);

@@ -82,7 +82,8 @@ void source_draw(struct source_file *source, const struct trace *trace, const st
     source->path = g_strdup(frame->file);
     read_source(source, trace);
   }
-  g_autofree char *title = g_strconcat(source->changed ? "changed since: " : "", frame->file, NULL);
+  g_autofree char *title =
+      g_strconcat(source->changed ? "changed since the recording: " : "", frame->file, NULL);
   canvas_rule(canvas, area, 0, source->changed ? COLOUR_WARNING | STYLE_BOLD : STYLE_BOLD, title);
   if (!source->text)
     pen_format(&pen, COLOUR_FAINT, " Not shown: %s.", source->problem);

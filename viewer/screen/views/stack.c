@@ -8,7 +8,7 @@
 
 enum { SIDE_BY_SIDE_WIDTH = 120, ADVICE_ROWS = 2, UNCHOSEN = -1 };
 
-static const struct table_column columns[] = {{"FUNCTION", false, 0}, {"PLACE", false, 0}, {0}};
+static const struct table_column columns[] = {{"FUNCTION", false, 0}, {"PLACE", false, 40}, {0}};
 
 struct stack {
   int64_t episode;  // that is loaded
@@ -139,7 +139,7 @@ static void draw_frames(struct stack *stack, const struct viewer *viewer, const 
                         struct canvas *canvas, struct rect area) {
   struct rect list = area, source = area;
   if (area.width >= SIDE_BY_SIDE_WIDTH || area.height < 14) {
-    list.width = area.width * 9 / 20;
+    list.width = area.width >= 100 ? area.width * 2 / 5 : area.width / 3;
     source.x += list.width + 1;
     source.width -= list.width + 1;
   } else {
@@ -147,7 +147,7 @@ static void draw_frames(struct stack *stack, const struct viewer *viewer, const 
     source.y += list.height;
     source.height -= list.height;
   }
-  canvas_rule(canvas, list, 0, STYLE_BOLD, "stack, innermost first");
+  canvas_rule(canvas, list, 0, STYLE_BOLD, "stack");
   table_draw(stack->frames, canvas, (struct rect){list.x, list.y + 1, list.width, list.height - 1});
   g_autoptr(GArray) frames = fold_stack(viewer->trace, stack->stack, !stack->unfolded);
   int64_t row = table_selected(stack->frames);

@@ -5,13 +5,13 @@
 enum { BY_TOTAL = 0, BY_LENGTH = 1, MOST_STALLS = 1000, ADVICE_ROWS = 2 };
 
 static const struct table_column finding_columns[] = {
-    {"TOTAL", true, 0},    {"COUNT", true, 0},    {"LONGEST", true, 0}, {"CAUSE", false, 0},
-    {"PHASE", false, 100}, {"CULPRIT", false, 0}, {"DETAIL", false, 0}, {0},
+    {"TOTAL", true, 0},    {"COUNT", true, 0},    {"LONGEST", true, 0},   {"CAUSE", false, 0},
+    {"PHASE", false, 120}, {"CULPRIT", false, 0}, {"DETAIL", false, 100}, {0},
 };
 
 static const struct table_column stall_columns[] = {
-    {"AT", false, 0},      {"LENGTH", true, 0},   {"LOOP", false, 0},   {"PHASE", false, 0},
-    {"ON CPU", true, 100}, {"CULPRIT", false, 0}, {"DETAIL", false, 0}, {0},
+    {"AT", false, 0},      {"LENGTH", true, 0},     {"LOOP", false, 0},   {"PHASE", false, 0},
+    {"ON CPU", true, 100}, {"CULPRIT", false, 120}, {"DETAIL", false, 0}, {0},
 };
 
 struct stalls {
