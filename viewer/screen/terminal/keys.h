@@ -15,7 +15,7 @@
 // A table of these ends with {0}.
 struct binding {
   int action;  // above 0
-  int keys[4];
+  int keys[5];
   // A word for the hint line, or NULL. Neighbours with the same word share one hint. Earlier hints give way
   // to the last two when the line is short.
   const char *hint;
