@@ -183,6 +183,7 @@ struct finding {
 GArray *trace_findings(struct trace *trace, struct range range);
 
 struct cause_total {
+  enum episode_kind kind;
   const char *cause;
   int64_t count, total_ns;
 };

@@ -139,3 +139,16 @@ void block_row(struct block *block, size_t index, int64_t *row) {
     for (int column = 0; column < columns; column++) block_column(block, column);
   for (int column = 0; column < columns; column++) row[column] = block->columns[column][index];
 }
+
+size_t block_first_from(struct block *block, int sorted_column, int64_t value) {
+  const int64_t *values = block_column(block, sorted_column);
+  size_t low = 0, high = block->count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (values[middle] < value)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}

@@ -48,4 +48,5 @@ void block_pack(struct block *scratch, const struct layout *layout, const int64_
 bool block_open(struct block *block, const struct layout *layout, const void *bytes, size_t size);
 const int64_t *block_column(struct block *block, int column);
 void block_row(struct block *block, size_t index, int64_t *row);
+size_t block_first_from(struct block *block, int sorted_column, int64_t value);  // the first row not below it
 int64_t *block_stored_column(struct block *block, int column);  // for `restore`: as it was packed

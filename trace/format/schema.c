@@ -29,7 +29,7 @@ const char trace_tables[] =
   " stack, samples);"
   "CREATE INDEX episodes_by_time ON episodes(start_ns, duration_ns, loop, kind);"
   "CREATE INDEX episodes_ongoing ON episodes(ongoing) WHERE ongoing;"
-  "CREATE TABLE cause_totals(cause PRIMARY KEY, count, total_ns) WITHOUT ROWID;"
+  "CREATE TABLE cause_totals(cause, count, total_ns, kind, PRIMARY KEY(cause, kind)) WITHOUT ROWID;"
   "CREATE TABLE samples(episode, stack, state, count, PRIMARY KEY(episode, stack, state)) WITHOUT ROWID;"
   "CREATE TABLE frames(id INTEGER PRIMARY KEY, kind, application, function, file, line, column);"
   "CREATE TABLE stacks(id INTEGER PRIMARY KEY, frames);"
@@ -51,7 +51,7 @@ const struct view trace_views[] = {
    " FROM loop_summaries"},
   {"stalls",
    "SELECT e.id, loop, pid, e.start_ns, duration_ns, ongoing, phase, cause, detail, function, file, line, column,"
-   " advice, stack, strftime('%Y-%m-%dT%H:%M:%fZ', ((SELECT started_realtime_ns FROM recording) + e.start_ns) / 1e9,"
+   " advice, stack, strftime('%Y-%m-%dT%H:%M:%fZ', ((SELECT started_realtime_ns FROM recording) + e.start_ns) / 1000000 / 1e3,"
    " 'unixepoch') AS started_at"
    " FROM episodes e LEFT JOIN processes p ON p.id = process LEFT JOIN frames f ON f.id = culprit"
    " WHERE e.kind = 'stall'"},

@@ -4,24 +4,11 @@
 #include "trace/format/summary.h"
 #include "trace/read/internal.h"
 
-static size_t first_ending_from(struct block *block, int64_t time_ns) {
-  const int64_t *ends = block_column(block, ROW_END);
-  size_t low = 0, high = block->count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (ends[middle] < time_ns)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
 bool reader_visit_finished_ticks(struct trace *trace, int64_t loop, struct range range,
                                  bool (*visit)(void *context, const struct tick *tick), void *context) {
   g_auto(scoped_scan) scan = scan_begin(trace, loop, SERIES_TICKS, range);
   for (struct block *block; (block = scan_next(&scan));) {
-    for (size_t i = first_ending_from(block, scan.range.from_ns); i < block->count; i++) {
+    for (size_t i = block_first_from(block, ROW_END, scan.range.from_ns); i < block->count; i++) {
       int64_t row[TICK_COLUMNS];
       block_row(block, i, row);
       if (row[ROW_START] >= range.to_ns) return true;

@@ -102,6 +102,10 @@ struct range scan_block_span(const struct scan *scan) {
   return scan->current->span;
 }
 
+int64_t scan_block_id(const struct scan *scan) {
+  return scan->current->id;
+}
+
 void scan_end(struct scan *scan) {
   query_end(&scan->list);
   if (!scan->current) return;

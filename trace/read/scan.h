@@ -19,6 +19,7 @@ struct scan scan_begin(struct trace *trace, int64_t owner, int series, struct ra
 struct scan scan_begin_unsealed(struct trace *trace, int64_t owner, int series, struct range range);
 struct block *scan_next(struct scan *scan);  // lasts until the next call; NULL at the end
 struct range scan_block_span(const struct scan *scan);
+int64_t scan_block_id(const struct scan *scan);
 void scan_end(struct scan *scan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scoped_scan, scan_end)
 

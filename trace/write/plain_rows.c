@@ -41,9 +41,10 @@ static void count_episode(struct trace_writer *writer, const struct episode *epi
   bool ended = added || g_hash_table_remove(writer->ongoing_episodes, &episode->id);
   if (!ended || episode->kind > EPISODE_FAULT) return;
   writer_change(writer,
-                "INSERT INTO cause_totals VALUES(?1, 1, ?2)"
+                "INSERT INTO cause_totals VALUES(?1, 1, ?2, ?3)"
                 " ON CONFLICT DO UPDATE SET count = count + 1, total_ns = total_ns + ?2",
-                sql_text(episode->cause ? episode->cause : "unknown"), sql_integer(episode->duration_ns));
+                sql_text(episode->cause ? episode->cause : "unknown"), sql_integer(episode->duration_ns),
+                sql_text(episode_kind_names[episode->kind]));
 }
 
 void trace_write_episode(struct trace_writer *writer, struct episode *episode,

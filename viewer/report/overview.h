@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/reader.h"
+#include "viewer/each.h"
 
 struct loop_overview {
   const struct loop_status *status;
@@ -44,7 +45,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scoped_overview, overview_clear)
 
 // What a loop of a dump was doing, or NULL.
 const struct episode *overview_episode_of(const struct overview *overview, int64_t loop);
-
-#define EACH(type, item, array)                                                             \
-  for (type *item = (type *)(array)->data, *item##_end = item ? item + (array)->len : NULL; \
-       item < item##_end; item++)
