@@ -135,28 +135,24 @@ static bool run_script(char **operands, const struct options *options, struct sh
   return playback != NULL;
 }
 
-static bool load_trace(const char *path, struct show *show, GError **error) {
-  struct trace *trace = trace_open(path, error);
-  if (!trace) return false;
-  struct playback *playback = playback_new(trace);
-  if (playback) {
-    show_of_playback(show, playback);
-    return true;
-  }
-  trace_close(trace);
-  return fail(error, "%s has no steps, as 'learn -o' did not make it; open it with 'loopscope view'", path);
+static bool is_trace(const char *path) {
+  static const char magic[] = "SQLite format 3";
+  g_autoptr(GMappedFile) file =
+      g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, false, NULL) : NULL;
+  return file && g_mapped_file_get_length(file) >= sizeof magic &&
+         memcmp(g_mapped_file_get_contents(file), magic, sizeof magic) == 0;
 }
 
 static bool prepare_show(char **operands, const struct options *options, struct show *show, GError **error) {
   const char *name = operands[0];
   const struct lesson *lesson = lesson_find(name);
-  bool trace = g_str_has_suffix(name, TRACE_SUFFIX);
+  bool trace = !lesson && is_trace(name);
   if ((lesson || trace) &&
       (operands[1] || options->client || options->duration || (trace && options->output)))
     return fail_usage(error, "'%s' is no script, so it takes no arguments, --client%s or --duration", name,
                       trace ? ", --output" : "");
   if (lesson) return run_lesson(lesson, options, show, error);
-  if (trace) return load_trace(name, show, error);
+  if (trace) return show_open(show, name, error);
   if (access(name, R_OK) != 0)
     return fail_usage(
         error, "'%s' is not a lesson, and cannot be read as a script: %s; see 'loopscope learn --list'", name,

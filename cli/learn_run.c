@@ -154,12 +154,5 @@ struct playback *learn_run(const struct learn_run *run, GError **error) {
   struct capture capture = {.steps = steps_new(), .limit_ns = run->limit_ns};
   bool recorded = record_steps(run, trace_path, &capture, error);
   steps_free(capture.steps);
-  struct trace *trace = recorded ? trace_open(trace_path, error) : NULL;
-  if (!trace) return NULL;
-  struct playback *playback = playback_new(trace);
-  if (playback) return playback;
-  trace_close(trace);
-  (void)fail(error, "the steps that were added to %s cannot be read back; try another place for it",
-             trace_path);
-  return NULL;
+  return recorded ? playback_open(trace_path, error) : NULL;
 }

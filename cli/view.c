@@ -1,9 +1,22 @@
 #include "cli/command.h"
+#include "viewer/learn/show/show.h"
 #include "viewer/screen/screen.h"
 
 static int run(const struct command *command, int argc, char **argv, GError **error) {
-  if (!command_parse(command, (GOptionEntry[]){{0}}, &argc, &argv, error)) return ERROR_USAGE;
+  gboolean timeline = false;
+  const GOptionEntry entries[] = {
+      {"timeline", 0, 0, G_OPTION_ARG_NONE, &timeline,
+       "For a trace from 'learn', show this and not its steps", NULL},
+      {0},
+  };
+  if (!command_parse(command, entries, &argc, &argv, error)) return ERROR_USAGE;
   if (argc != 2) return fail_usage(error, "view takes one trace; try 'loopscope view FILE'");
+  struct show show;
+  if (!timeline && show_open(&show, argv[1], NULL)) {
+    bool played = screen_check_terminal(error) && show_play(&show, (struct stepper_options){0}, error);
+    show_clear(&show);
+    return played ? 0 : ERROR_FAILED;
+  }
   return screen_run(&(struct screen_options){.trace_path = argv[1]}, error) ? 0 : ERROR_FAILED;
 }
 

@@ -40,9 +40,15 @@ static void load_loop(struct playback *playback) {
   playback->runtime = add_libuv ? g_strconcat(runtime, ", libuv ", process->libuv, NULL) : g_strdup(runtime);
 }
 
-struct playback *playback_new(struct trace *trace) {
+struct playback *playback_open(const char *path, GError **error) {
+  struct trace *trace = trace_open(path, error);
+  if (!trace) return NULL;
   struct steps *steps = steps_read(trace);
-  if (!steps) return NULL;
+  if (!steps) {
+    trace_close(trace);
+    (void)fail(error, "%s has no steps, as 'learn -o' did not make it; open it with 'loopscope view'", path);
+    return NULL;
+  }
   struct playback *playback = g_new(struct playback, 1);
   *playback =
       (struct playback){trace, steps, steps_sort(steps), .loop = trace_loop(trace, steps_at(steps, 0)->loop)};

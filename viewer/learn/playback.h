@@ -36,8 +36,8 @@ struct scene {
   int work_queued, work_finished;
 };
 
-// Takes over the trace. NULL, leaving the trace to the caller, if it holds no steps.
-struct playback *playback_new(struct trace *trace);
+// Fails for a trace that holds no steps.
+struct playback *playback_open(const char *path, GError **error);
 void playback_free(struct playback *playback);
 
 const struct step *playback_step(const struct playback *playback, size_t index);

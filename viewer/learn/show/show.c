@@ -11,6 +11,12 @@ void show_of_playback(struct show *show, struct playback *playback) {
   *show = (struct show){g_strdup(name), .runs = {{.playback = playback}}, .run_count = 1};
 }
 
+bool show_open(struct show *show, const char *path, GError **error) {
+  struct playback *playback = playback_open(path, error);
+  if (playback) show_of_playback(show, playback);
+  return playback != NULL;
+}
+
 void show_clear(struct show *show) {
   for (size_t i = 0; i < show->run_count; i++) {
     playback_free(show->runs[i].playback);

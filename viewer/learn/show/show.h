@@ -26,6 +26,8 @@ struct show {
 
 // The show of one script's run. It takes over the playback.
 void show_of_playback(struct show *show, struct playback *playback);
+// The show of a kept trace.
+bool show_open(struct show *show, const char *path, GError **error);
 // Frees the title, and each run's playback and explanation.
 void show_clear(struct show *show);
 // The length of the longest run, which all the timelines share as their scale.
