@@ -32,7 +32,7 @@ shows() { eventually screen_shows "$1"; }
 lacks() { ! screen_shows "$1"; }
 same_as() { screen capture-pane -p | diff -u "$1" -; }
 viewer_pid() { pgrep -x loopscope -P "$(screen display -p '#{pane_pid}')"; }
-mouse() { press -l "$(printf '\033[<%d;%d;%dM\033[<%d;%d;%dm' "$1" "$2" "$3" "$1" "$2" "$3")"; }
+mouse() { screen send-keys -l "$(printf '\033[<%d;%d;%dM\033[<%d;%d;%dm' "$1" "$2" "$3" "$1" "$2" "$3")"; }
 
 matches() {
   local expected=$BATS_TEST_DIRNAME/screens/$1.txt

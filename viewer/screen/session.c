@@ -4,7 +4,7 @@
 #include "viewer/screen/prompt.h"
 
 enum {
-  LIVE_FRAME_MS = 50,
+  LIVE_FRAME_MS = 100,
   // A recorder that fell silent may only have been stopped.
   SILENT_FRAME_MS = 2000,
   // A live view spends at most one part in this many on loading its rows.

@@ -13,7 +13,7 @@ int64_t viewer_process(const struct viewer *viewer) {
 }
 
 int64_t viewer_cursor_ns(const struct viewer *viewer) {
-  return viewer_live(viewer) ? NO_CURSOR : viewer->window.cursor_ns;
+  return viewer->paused ? viewer->window.cursor_ns : NO_CURSOR;
 }
 
 struct figure viewer_time(const struct viewer *viewer, int64_t time_ns, int decimals) {

@@ -58,7 +58,7 @@ extern const struct view timeline_view, loops_view, stalls_view, pool_view, outp
 bool viewer_live(const struct viewer *viewer);
 // The id of the chosen loop's process, or 0.
 int64_t viewer_process(const struct viewer *viewer);
-// The cursor's time, or NO_CURSOR while live.
+// The cursor's time, or NO_CURSOR while the view keeps to the end.
 int64_t viewer_cursor_ns(const struct viewer *viewer);
 struct figure viewer_time(const struct viewer *viewer, int64_t time_ns, int decimals);
 void viewer_say(struct viewer *viewer, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -19,7 +19,7 @@ static int blank_columns(const struct plot *plot, int column, int step) {
   return count;
 }
 
-// A caption begins inside its stall and runs on into free space, or else stands before it.
+// A caption goes inside its stall, or beside it, or failing both runs from inside it into the free space.
 static void draw_caption(const struct plot *plot, const struct episode *episode) {
   struct columns columns = plot_touched(plot->lanes->grid, episode_range(episode));
   if (columns.first >= columns.end) return;
@@ -28,7 +28,10 @@ static void draw_caption(const struct plot *plot, const struct episode *episode)
   int width = canvas_text_width(caption), inside = columns.end - columns.first - 1;
   int after = inside + MAX(blank_columns(plot, columns.end, 1) - 1, 0);
   struct pen pen = canvas_pen(plot->canvas, plot->area, 0);
-  if (after < width && blank_columns(plot, columns.first - 1, -1) > width) {
+  if (inside < width && after - inside >= width) {
+    pen.x += columns.end;
+    pen_text(&pen, COLOUR_STALL | STYLE_BOLD, caption);
+  } else if (after < width && blank_columns(plot, columns.first - 1, -1) > width) {
     pen.x += columns.first - width;
     pen_text(&pen, COLOUR_STALL | STYLE_BOLD, caption);
   } else if (after >= MIN(width, SHORTEST_CAPTION)) {

@@ -50,7 +50,7 @@ struct figure plot_worker(const struct plot *plot, int index) {
   for (int i = 0; i < plot->area.width; i++) {
     int64_t column_ns = plot_column_ns(plot, i);
     busy_ns += columns[i].busy_ns;
-    recorded_ns += column_ns;
+    if (lanes->coverage[i] == COVERAGE_FULL || columns[i].busy_ns) recorded_ns += column_ns;
     if (column_ns) plot_bar(plot, i, (double)columns[i].busy_ns / (double)column_ns, colour_of(index));
   }
   if (!draw_requests(plot, index, busy_ns)) draw_runs(plot, index, columns);

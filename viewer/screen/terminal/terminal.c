@@ -105,9 +105,13 @@ static void on_timer(uv_timer_t *timer) {
   draw(timer->loop->data);
 }
 
+// Events that came together, as a tap's press and release do, share one KEY_MOUSE and are handed out last
+// first.
 static bool deliver_mouse(const struct terminal_client *client) {
   MEVENT event;
-  if (getmouse(&event) != OK || !client->mouse) return true;
+  if (getmouse(&event) != OK) return true;
+  if (!deliver_mouse(client)) return false;
+  if (!client->mouse) return true;
   struct mouse mouse = {MOUSE_CLICK, event.x, event.y};
   if (event.bstate & BUTTON4_PRESSED)
     mouse.kind = MOUSE_WHEEL_UP;
