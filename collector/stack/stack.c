@@ -30,7 +30,7 @@ struct running_function {
 
 struct placed_frame {
   struct frame frame;
-  uint64_t address;
+  uint64_t address, stack_pointer;
 };
 
 // Walkers share images, and libdw's caches in them are not made for threads.
@@ -104,17 +104,18 @@ static void read_javascript(struct stack_walker *walker, const struct machine_st
   }
 }
 
-static void add_frame(struct stack_walker *walker, struct frame frame, uint64_t address) {
-  struct placed_frame placed = {frame, address};
+static void add_frame(struct stack_walker *walker, struct frame frame, const struct machine_frame *machine) {
+  struct placed_frame placed = {frame, machine->pc, machine->sp};
   g_array_append_val(walker->frames, placed);
 }
 
-static void add_function(struct stack_walker *walker, const struct v8_function *function, uint64_t address) {
+static void add_function(struct stack_walker *walker, const struct v8_function *function,
+                         const struct machine_frame *machine) {
   struct frame frame = {.kind = FRAME_UNREADABLE};
   if (function->script)
     frame = v8_function_describe(function, v8_script_map(walker->scripts, function->script, walker->target,
                                                          walker->source_map_folders));
-  add_frame(walker, frame, address);
+  add_frame(walker, frame, machine);
 }
 
 // The interpreter's own code stands for the function that it runs, and adds nothing beside it.
@@ -133,7 +134,7 @@ static void add_native(struct stack_walker *walker, const struct machine_frame *
     // An expression is interpreted the first time that it runs.
     if (frames[i].function && g_str_has_prefix(frames[i].function, "v8::internal::IrregexpInterpreter::"))
       stack->in_regex = true;
-    add_frame(walker, frames[i], machine->pc);
+    add_frame(walker, frames[i], machine);
   }
 }
 
@@ -147,10 +148,10 @@ static void name_frames(struct stack_walker *walker, const struct machine_stack 
     while (next < walker->functions->len && functions[next].machine_index == i) next++;
     stack->in_regex |= is_regexp[i];
     if (is_regexp[i])
-      add_frame(walker, (struct frame){.kind = FRAME_NATIVE, .function = "(regular expression)"}, frame->pc);
+      add_frame(walker, (struct frame){.kind = FRAME_NATIVE, .function = "(regular expression)"}, frame);
     else
       add_native(walker, frame, next > first, stack);
-    for (; first < next; first++) add_function(walker, &functions[first].function, frame->pc);
+    for (; first < next; first++) add_function(walker, &functions[first].function, frame);
   }
 }
 
@@ -176,6 +177,7 @@ static void keep_both_ends(const GArray *frames, struct stack *stack) {
     if (left_out && i == INNERMOST) placed = (struct placed_frame){.frame.kind = FRAME_UNREADABLE};
     stack->frames[i] = placed.frame;
     stack->addresses[i] = placed.address;
+    stack->stack_pointers[i] = placed.stack_pointer;
   }
 }
 

@@ -24,9 +24,12 @@ struct stack {
   size_t count;
   struct frame frames[STACK_MAX_FRAMES];
   uint64_t addresses[STACK_MAX_FRAMES];  // each frame's program counter or return address
-  bool complete;                         // the walk reached the thread's first function
-  bool in_regex;                         // in code that V8 compiled from a regular expression
-  const char *pattern;                   // that expression, if it could be read
+  // The lowest address of each frame, arguments that it is passing included. Inlined frames share theirs, and
+  // it is 0 for the one that stands for frames left out.
+  uint64_t stack_pointers[STACK_MAX_FRAMES];
+  bool complete;        // the walk reached the thread's first function
+  bool in_regex;        // in code that V8 compiled from a regular expression
+  const char *pattern;  // that expression, if it could be read
 };
 
 struct stack_walker;

@@ -5,9 +5,10 @@ set -euo pipefail
   const typescript = require("typescript");
   const source = fs.readFileSync(require.resolve("typescript/lib/typescript.d.ts"), "utf8");
   setInterval(() => typescript.transpileModule(source, {}), 1);' &
-trap 'kill $!' EXIT
+compiler=$!
+trap 'kill $compiler' EXIT
 sleep 2
-read -r prepare first warm resident < <("$BUILD/tests/tools/stack-samples" --cost --count 2000 $!)
+read -r prepare first warm resident < <("$BUILD/tests/tools/stack-samples" --cost --count 2000 $compiler)
 printf '%s\t%s\t%s\n' \
   "reading Node's symbols" "$prepare ms" "100 ms" \
   "the first stack walk" "$first ms" "100 ms" \
