@@ -79,7 +79,7 @@ void trace_loop_totals(struct trace *trace, int64_t loop, struct range range, st
                        struct histogram *delays);
 
 // `count` columns of `width_ns` each, the first starting at from_ns, which may be negative. Figures are exact
-// when width_ns is 1, 2 or 5 times a power of ten and from_ns is a multiple of it. Otherwise, where ticks are
+// when width_ns is one digit times a power of ten and from_ns is a multiple of it. Otherwise, where ticks are
 // dense, a figure may spill into the next column.
 struct grid {
   int64_t from_ns, width_ns;

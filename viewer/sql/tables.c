@@ -17,8 +17,10 @@ struct cursor {
   int64_t owner;
 
   struct scan scan;
-  struct block *block;  // NULL at the row that is in no block yet, which is in `last_row`
+  struct block *block;                     // NULL at the row that is in no block yet, which is in `last_row`
+  const int64_t *unpacked[BLOCK_COLUMNS];  // those of its columns that have been asked for
   size_t index, end;
+  unsigned segments_of[PHASE_STATES], busy_segments;  // a bit for each
   bool last_row_due;
   int64_t last_row[BLOCK_COLUMNS];
   int segment;
@@ -39,8 +41,10 @@ struct shape {
   void (*column)(struct cursor *cursor, sqlite3_context *context, int column);
 };
 
-static int64_t cell(const struct cursor *cursor, int column) {
-  return cursor->block ? block_column(cursor->block, column)[cursor->index] : cursor->last_row[column];
+static inline int64_t cell(struct cursor *cursor, int column) {
+  if (!cursor->block) return cursor->last_row[column];
+  if (!cursor->unpacked[column]) cursor->unpacked[column] = block_column(cursor->block, column);
+  return cursor->unpacked[column][cursor->index];
 }
 
 static void result_measure(sqlite3_context *context, int64_t value) {
@@ -51,6 +55,7 @@ static void result_measure(sqlite3_context *context, int64_t value) {
 static bool next_block(struct cursor *cursor) {
   cursor->block = scan_next(&cursor->scan);
   if (!cursor->block) return false;
+  memset(cursor->unpacked, 0, sizeof cursor->unpacked);
   struct range span = scan_block_span(&cursor->scan), range = cursor->scan.range;
   cursor->index = span.from_ns < range.from_ns ? block_first_from(cursor->block, ROW_END, range.from_ns) : 0;
   cursor->end = span.to_ns >= range.to_ns ? block_first_from(cursor->block, ROW_START, range.to_ns)
@@ -76,12 +81,9 @@ static void begin_ticks(struct cursor *cursor) {
   cursor->segment = SEGMENT_COUNT;
 }
 
-// Of the states `first` to `last`.
-static int64_t time_in(const struct cursor *cursor, enum phase first, enum phase last) {
+static int64_t time_in(struct cursor *cursor, unsigned segments) {
   int64_t ns = 0;
-  for (int segment = 0; segment < SEGMENT_COUNT; segment++)
-    if (segment_phase(segment) >= first && segment_phase(segment) <= last)
-      ns += cell(cursor, TICK_SEGMENTS + segment);
+  for (; segments; segments &= segments - 1) ns += cell(cursor, TICK_SEGMENTS + __builtin_ctz(segments));
   return ns;
 }
 
@@ -91,10 +93,10 @@ static void tick_column(struct cursor *cursor, sqlite3_context *context, int col
   if (column < BUSY) {
     sqlite3_result_int64(context, cell(cursor, stored[column]));
   } else if (column == BUSY) {
-    sqlite3_result_int64(context, time_in(cursor, 0, PHASE_UNKNOWN));
+    sqlite3_result_int64(context, time_in(cursor, cursor->busy_segments));
   } else if (column < DEPTHS) {
     enum phase state = column - STATES;
-    int64_t ns = time_in(cursor, state, state);
+    int64_t ns = time_in(cursor, cursor->segments_of[state]);
     if (ns != 0 || state >= PHASE_COUNT || cell(cursor, TICK_SEGMENTS + SEGMENT_UNPHASED) == 0)
       sqlite3_result_int64(context, ns);
   } else {
@@ -236,6 +238,10 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **opened) {
   cursor->shape = table->shape;
   cursor->trace = table->trace;
   cursor->owners = g_array_new(false, false, sizeof(int64_t));
+  for (int segment = 0; segment < SEGMENT_COUNT; segment++) {
+    cursor->segments_of[segment_phase(segment)] |= 1U << segment;
+    if (segment_phase(segment) <= PHASE_UNKNOWN) cursor->busy_segments |= 1U << segment;
+  }
   *opened = &cursor->base;
   return SQLITE_OK;
 }

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# The trace's size, and the CPU time of writing, querying, reporting and exporting it.
+set -euo pipefail
+PATH=$(realpath "$BUILD"):$(realpath "$BUILD")/tests/tools:$PATH
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+row() { printf '%s\t%s\t%s\n' "$@"; }
+calculate() { awk "BEGIN { printf \"%.${2:-1}f\", $1 }"; }
+size() { stat -c %s "$1"; }
+cpu_seconds() {
+  local TIMEFORMAT='%3U %3S'
+  { time "$@" >/dev/null; } 2>&1 | awk '{ print $1 + $2 + 0.0005 }'
+}
+
+synthetic-trace --ticks 5000000 --loops 1 --stalls 0 --work 0 --duration 10s fast
+row 'writer, ticks a CPU second' "$(time-trace write fast copy) million" '2 million'
+row 'trace, a tick at 500,000 a second' "$(calculate "$(size fast) / 5e6") bytes" '16 bytes'
+
+synthetic-trace --ticks 3600 --loops 1 --stalls 0 --work 0 --duration 1h idle
+row 'trace, an hour at a tick a second' "$(calculate "$(size idle) / 1e6" 2) MB" '1 MB'
+seconds=$(cpu_seconds synthetic-trace --ticks 15360 --loops 256 --stalls 0 --work 0 --duration 1h many)
+row 'trace, an hour of 256 loops at a tick a minute each' "$(calculate "$(size many) / 1e6" 2) MB" '-'
+row 'writer, a commit of those 256 loops' "$(calculate "$seconds / 36000 * 1e6" 0) us" '-'
+
+seconds=$(cpu_seconds synthetic-trace --ticks 1000 --loops 1 --stalls 0 --work 2000000 --duration 10s pool)
+row 'writer, requests a CPU second' "$(calculate "2 / $seconds") million" '0.2 million'
+row '300 pool columns at 200,000 requests a second, slowest zoom' "$(time-trace pool pool) ms" '16 ms'
+
+synthetic-trace --ticks 50000000 --loops 1 --stalls 10000 --work 1000000 --duration 2h large
+row 'trace, a tick at 7,000 a second, with work and stalls' "$(calculate "$(size large) / 5e7") bytes" '16 bytes'
+row '300 loop columns of 50 million ticks, slowest zoom' "$(time-trace loop large) ms" '16 ms'
+for form in '' --json --html; do
+  seconds=$(cpu_seconds loopscope report ${form:+"$form"} large)
+  row "report${form:+ $form} on 50 million ticks and 10,000 stalls" "$(calculate "$seconds * 1e3" 0) ms" '200 ms'
+done
+for figure in 'count(*)' 'sum(poll_ns)' 'max(lag_ns)'; do
+  seconds=$(cpu_seconds loopscope sql large "SELECT $figure FROM ticks")
+  row "sql, $figure over ticks" "$(calculate "50 / $seconds") million a second" '20 million'
+done
+seconds=$(cpu_seconds loopscope export -f perfetto --to 2m large)
+bytes=$(loopscope export -f perfetto --to 2m large | wc -c)
+row 'export -f perfetto' "$(calculate "$bytes / 1e6 / $seconds" 0) MB a second" '200 MB'
