@@ -25,7 +25,7 @@ load trace
   synthetic-trace --stalls 0 --work 0 --loops 1 well.trace
   report_holds well.trace '.findings == [] and .stalls == [] and .pools == []'
   run -0 loopscope report --fail-on stall well.trace
-  [[ $output == *'No findings'*'no stall of 50.0ms'*'No threadpool work was seen'*downstream* ]]
+  [[ $(tr -s ' \n' ' ' <<<"$output") == *'No findings Ruled out: a blocked loop'*'no stall of 50.0ms'*'No threadpool work was seen'*downstream* ]]
 }
 
 @test "--from and --to take offsets and clock times" {

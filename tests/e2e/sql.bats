@@ -63,8 +63,8 @@ load trace
 }
 
 @test "the Perfetto export has tracks, nested phases, counters and whole arrows" {
-  loopscope export -f perfetto --from 35s --to 38s app.trace >app.json
-  jq -e --argjson ticks "$(rows 'SELECT count(*) FROM ticks WHERE end_ns > 35e9 AND start_ns < 38e9')" '.traceEvents |
+  loopscope export -f perfetto --from 30s --to 38s app.trace >app.json
+  jq -e --argjson ticks "$(rows 'SELECT count(*) FROM ticks WHERE end_ns > 30e9 AND start_ns < 38e9')" '.traceEvents |
     (map(select(.name == "tick")) | length) == $ticks
     and (map(select(.name == "thread_name").args.name) | contains(["main", "main stalls", "WorkerThread", "worker 4"]))
     and any(.ph == "C" and .name == "pool queued" and .args.value >= 16)
@@ -74,9 +74,9 @@ load trace
 }
 
 @test "folded stacks hold every sample, outermost frame first" {
-  loopscope export -f folded app.trace >folded
-  grep -E '^crypto;main /usr/bin/node;.*;hashPassword /srv/auth.js;pbkdf2Sync node:[a-z/0-9]+ [0-9]+$' folded
-  [[ $(awk '{ sum += $NF } END { print sum }' folded) == $(rows 'SELECT sum(count) FROM samples') ]]
+  loopscope export -f folded app.trace >stacks
+  grep -E '^crypto;main /usr/bin/node;.*;hashPassword /srv/auth.js;pbkdf2Sync node:[a-z/0-9]+ [0-9]+$' stacks
+  [[ $(awk '{ sum += $NF } END { print sum }' stacks) == $(rows 'SELECT sum(count) FROM samples') ]]
 }
 
 @test "a long export shows progress on a terminal" {

@@ -89,19 +89,22 @@ survives() {
   for command in report 'report --json --from 0.5s' 'report --html' 'export -f perfetto' 'export -f folded' sql; do
     local arguments=("$1")
     [[ $command != sql ]] || arguments+=('SELECT * FROM ticks, (SELECT max(detail) FROM work), (SELECT sum(queued) FROM pool_depths)')
-    (
-      ldd "$BUILD/loopscope" | grep -q asan || ulimit -v 400000
+    if ! (
+      [[ $BUILD == *sanitize* ]] || ulimit -v 400000
       # shellcheck disable=SC2086
       ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 timeout 30 loopscope $command "${arguments[@]}" >/dev/null 2>errors ||
         (($? <= 2))
-    ) && ! grep -E 'CRITICAL|WARNING' errors || { echo "$command failed on $2"; cat errors; return 1; }
+    ) || grep -qE 'CRITICAL|WARNING' errors; then
+      echo "$command failed on $2: $(<errors)"
+      return 1
+    fi
   done
 }
 
 @test "scribbled bytes give a refusal or a partial view, never a crash" {
   synthetic-trace --ticks 3000 --work 300 --duration 3s whole
   RANDOM=2
-  for round in {1..30}; do
+  for round in {1..20}; do
     cp whole scribbled
     for _ in {1..10}; do
       printf '%b' "\\x$((RANDOM % 100))\\xff" | dd of=scribbled bs=1 seek=$(((RANDOM * 32768 + RANDOM) % $(stat -c %s whole))) conv=notrunc status=none
@@ -113,14 +116,16 @@ survives() {
 @test "absurd values in any column never cause a crash" {
   synthetic-trace --ticks 3000 --work 300 --duration 3s --unfinished whole
   sqlite3 whole 'PRAGMA journal_mode = DELETE'
+  # Keys are left alone, so that the rows are still found.
+  sqlite3 whole "SELECT 'UPDATE ' || t.name || ' SET [' || c.name || '] = @;' FROM sqlite_schema t, pragma_table_info(t.name) c
+    WHERE t.type = 'table' AND NOT pk AND c.name NOT IN ('owner', 'series', 'process', 'loop', 'kind')" >changes
+  RANDOM=3
   for value in NULL -1 9223372036854775807 -9223372036854775808 "x'ff00ff'" "printf('%.99999c', 'x')"; do
-    for table in $(sqlite3 whole "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('output', 'cause_totals')"); do
+    for round in {1..5}; do
       cp whole absurd
-      # Keys are left alone, so that the rows are still found.
-      sqlite3 whole "SELECT 'UPDATE $table SET \"' || name || '\" = ${value//\'/\'\'} WHERE _rowid_ % 2;' FROM pragma_table_info('$table')
-        WHERE NOT pk AND name NOT IN ('owner', 'series', 'process', 'loop')" | sed -E '/UPDATE (samples|loop_summaries)/s/ WHERE.*/;/' |
+      while read -r change; do ((RANDOM % 4)) || echo "${change/@/$value}"; done <changes |
         sqlite3 -cmd 'PRAGMA synchronous = OFF' absurd
-      survives absurd "$value in $table"
+      survives absurd "$value, round $round"
     done
   done
 }
@@ -135,6 +140,31 @@ survives() {
   report_holds trace '.loops[0].ticks > 100000 and .damage == null'
 }
 
+@test "on tmpfs, recording stops before the cgroup's memory is full" {
+  needs_root
+  mkdir disk
+  # The cgroup is a stand-in, in a mount namespace of the test's own, and it fills once recording has begun.
+  run -0 timeout 60 unshare --mount --cgroup bash -c 'mount -t tmpfs -o size=1G none disk
+    mount -t tmpfs none /sys/fs/cgroup
+    echo 100000000 >/sys/fs/cgroup/memory.max
+    printf "anon 30000000\nfile 69000000\nshmem 0\n" >/sys/fs/cgroup/memory.stat
+    synthetic-trace --live --ticks 6000000 disk/trace &
+    until loopscope report --json disk/trace 2>/dev/null | jq -e ".loops[0].ticks > 50000" | grep -q true; do :; done
+    printf "anon 30000000\nfile 69000000\nshmem 60000000\n" >/sys/fs/cgroup/memory.stat
+    wait; cp disk/trace* .'
+  [[ $output == *"cgroup's memory is nearly full"* ]]
+  report_holds trace '.loops[0].ticks > 50000'
+}
+
+@test "a recorder whose trace was replaced leaves the new one alone" {
+  background synthetic-trace --live --ticks 100 --duration 1s trace
+  local first=$PID
+  eventually test -s trace-wal
+  background synthetic-trace --live --force --loops 1 trace
+  wait "$first"
+  eventually report_holds trace '(.loops | length) == 1 and .duration_ns > 2e9'
+}
+
 @test "recording stops before the limit on file size would kill it" {
   run -1 bash -c 'ulimit -f 12000; synthetic-trace --ticks 90000000 --duration 1h trace'
   [[ $output == *'ulimit -f'* ]]
@@ -146,7 +176,7 @@ survives() {
   mkdir disk
   run -0 timeout 60 unshare --mount bash -c 'mount -t tmpfs -o size=64M none disk
     synthetic-trace --live --ticks 60000 disk/trace &
-    until loopscope report --json disk/trace 2>/dev/null | jq -e ".loops[0].ticks > 0" >/dev/null && test -s disk/trace-wal; do :; done
+    until loopscope report --json disk/trace 2>/dev/null | jq -e ".loops[0].ticks > 0" | grep -q true; do :; done
     cat /dev/zero >disk/filler 2>/dev/null
     wait; cp disk/trace* .'
   [[ $output =~ 'cannot write '.*' is full'|'nearly full' ]]

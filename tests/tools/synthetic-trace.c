@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "trace/writer.h"
+#include "viewer/metrics/server.h"
 #include "viewer/text.h"
 
 #define COMMIT_EVERY_NS (100 * NS_PER_MS)
@@ -334,7 +335,7 @@ static bool run(struct actor *actors, GError **error) {
 }
 
 static bool generate(int argc, char **argv, GError **error) {
-  static char *duration, *keep, *max_size;
+  static char *duration, *keep, *max_size, *listen;
   const GOptionEntry entries[] = {
       {"ticks", 0, 0, G_OPTION_ARG_INT64, &ticks, "In all (100000)"},
       {"stalls", 0, 0, G_OPTION_ARG_INT64, &stalls, "In all (12)"},
@@ -343,6 +344,7 @@ static bool generate(int argc, char **argv, GError **error) {
       {"duration", 0, 0, G_OPTION_ARG_STRING, &duration, "(60s)"},
       {"keep", 0, 0, G_OPTION_ARG_STRING, &keep},
       {"max-size", 0, 0, G_OPTION_ARG_STRING, &max_size},
+      {"listen", 0, 0, G_OPTION_ARG_STRING, &listen, "Serve metrics, and print their address"},
       {"live", 0, 0, G_OPTION_ARG_NONE, &live, "Write it in real time"},
       {"unfinished", 0, 0, G_OPTION_ARG_NONE, &unfinished, "Die during a stall, about halfway"},
       {"force", 0, 0, G_OPTION_ARG_NONE, &force},
@@ -351,6 +353,9 @@ static bool generate(int argc, char **argv, GError **error) {
   g_option_context_add_main_entries(context, entries, NULL);
   if (!g_option_context_parse(context, &argc, &argv, error)) return false;
   if (argc != 2 || loop_count < 1) return fail_usage(error, "give one file, and at least one loop");
+  struct metrics_server *server = listen ? metrics_server_start(argv[1], listen, error) : NULL;
+  if (listen && !server) return false;
+  if (server) fprintf(stderr, "%s\n", metrics_server_url(server));
   struct trace_writer_options options = {.path = argv[1], .force = force};
   if ((duration && !parse_duration(duration, &length_ns, error)) ||
       (keep && !parse_duration(keep, &options.keep_ns, error)) ||
@@ -361,6 +366,7 @@ static bool generate(int argc, char **argv, GError **error) {
   for (int i = 0; i < loop_count; i++) begin_actor(actors, i);
   pool.process = actors->process.id;
   bool ran = run(actors, error);
+  metrics_server_stop(server);
   recording.complete = true;
   recording.ending = ran ? "exited with status 0" : "left running";
   return trace_writer_close(writer, &recording, ran ? error : NULL) && ran;

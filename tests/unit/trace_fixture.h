@@ -29,7 +29,7 @@ static inline void begin_with(struct trace_writer_options options) {
   trace_write_process(writer, &process);
   loop.process = process.id;
   trace_write_loop(writer, &loop);
-  cr_assert(trace = trace_open(path, NULL));
+  cr_assert((trace = trace_open(path, NULL)) && trace_growing(trace));
 }
 
 static inline void begin(void) {

@@ -19,6 +19,7 @@ struct trace {
   struct recording recording;
   int64_t reach_ns;
   GArray *processes, *loops, *pools;
+  GArray *earlier_loops;  // for the figures of those that had ended; their strings are gone
   GHashTable *frames, *kind_names;
 };
 

@@ -145,6 +145,7 @@ static void read_loops(struct trace *trace) {
   static const struct process unknown = {
       .end_ns = UNMEASURED, .exit_code = UNMEASURED, .exit_signal = UNMEASURED, .pool_threads = UNMEASURED};
   SNAPSHOT(trace);
+  g_autoptr(GArray) earlier = g_steal_pointer(&trace->earlier_loops);
   trace->loops = g_array_new(false, false, sizeof(struct loop_status));
   g_auto(scoped_query) row = database_query(
       &trace->database,
@@ -161,7 +162,16 @@ static void read_loops(struct trace *trace) {
                                           .end_ns = query_measure(&row, 7)},
                                  .process = process ? process : &unknown,
                                  .now = PHASE_UNKNOWN};
-    measure(trace, &status, ALL_TIME, NULL);
+    const struct loop_status *known =
+        earlier ? reader_find(earlier->data, earlier->len, sizeof *known, status.loop.id) : NULL;
+    if (known && known->loop.end_ns >= 0) {
+      struct loop_status fresh = status;
+      status = *known;
+      status.loop = fresh.loop;
+      status.process = fresh.process;
+    } else {
+      measure(trace, &status, ALL_TIME, NULL);
+    }
     g_array_append_val(trace->loops, status);
   }
 }

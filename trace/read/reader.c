@@ -55,7 +55,7 @@ void trace_release(struct trace *trace) {
 
 static void forget(struct trace *trace) {
   g_clear_pointer(&trace->processes, g_array_unref);
-  g_clear_pointer(&trace->loops, g_array_unref);
+  if (trace->loops) trace->earlier_loops = g_steal_pointer(&trace->loops);
   g_clear_pointer(&trace->pools, g_array_unref);
   g_hash_table_remove_all(trace->frames);
   g_hash_table_remove_all(trace->kind_names);
@@ -175,6 +175,7 @@ void trace_close(struct trace *trace) {
   database_close(&trace->database);
   if (fold) fold_log(trace->real_path);
   forget(trace);
+  g_clear_pointer(&trace->earlier_loops, g_array_unref);
   g_hash_table_unref(trace->frames);
   g_hash_table_unref(trace->kind_names);
   g_string_chunk_free(trace->strings);

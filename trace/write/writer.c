@@ -11,7 +11,8 @@ enum {
   LARGEST_BATCH = 2 << 20,
   LARGEST_LOG = 2 << 20,
   CHECK_ROOM_EVERY = 128 << 10,
-  READER_PATIENCE_MS = 50
+  READER_PATIENCE_MS = 50,
+  LOCK_PATIENCE_MS = 1000
 };
 
 // Of max_bytes, the tables get three quarters (retention.c) and the log the rest, in these shares.
@@ -51,7 +52,7 @@ static bool restart_log(struct trace_writer *writer, int patience_ms) {
   sqlite3 *handle = writer->database.handle;
   sqlite3_busy_timeout(handle, patience_ms);
   int result = sqlite3_wal_checkpoint_v2(handle, "main", SQLITE_CHECKPOINT_RESTART, NULL, NULL);
-  sqlite3_busy_timeout(handle, READER_PATIENCE_MS);
+  sqlite3_busy_timeout(handle, LOCK_PATIENCE_MS);
   if (result == SQLITE_OK) writer->log_bytes = 0;
   if (result != SQLITE_OK && result != SQLITE_BUSY) database_fail(&writer->database, NULL);
   return result == SQLITE_OK;
@@ -147,18 +148,17 @@ static char *create_file(struct trace_writer *writer, const struct trace_writer_
 }
 
 // Waiting for the disk would lose events, and only a crash of the machine itself can undo an unsynced write.
-// The first change creates the log, which must happen now, with the caller's filesystem ids.
+// Setting the version again creates the log, which must happen now, with the caller's filesystem ids.
 static void open_file(struct trace_writer *writer) {
   struct database *database = &writer->database;
   if (!database_open(database, writer->path, SQLITE_OPEN_READWRITE)) return;
-  sqlite3_busy_timeout(database->handle, 1000);
-  database_execute(
-      database,
+  sqlite3_busy_timeout(database->handle, LOCK_PATIENCE_MS);
+  g_autofree char *script = g_strdup_printf(
       "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
-      "PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL; UPDATE recording SET complete = 0");
-  g_autofree char *limit =
-      g_strdup_printf("PRAGMA journal_size_limit = %" G_GINT64_FORMAT, share(writer, 8, 4 * LARGEST_LOG));
-  database_execute(database, limit);
+      "PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL; PRAGMA user_version = %d;"
+      "PRAGMA journal_size_limit = %" G_GINT64_FORMAT,
+      TRACE_FORMAT_VERSION, share(writer, 8, 4 * LARGEST_LOG));
+  database_execute(database, script);
   sqlite3_wal_hook(database->handle, note_log_size, writer);
 }
 
@@ -227,7 +227,10 @@ bool trace_writer_close(struct trace_writer *writer, const struct recording *rec
   sqlite3_exec(handle, "ROLLBACK", NULL, NULL, NULL);
   sqlite3_exec(handle, "PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint(TRUNCATE)", NULL, NULL, NULL);
   sqlite3_busy_timeout(handle, 0);
-  sqlite3_exec(handle, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
+  // If the file was renamed or replaced, the log of that name may be another recording's by now.
+  int moved = false;
+  sqlite3_file_control(handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  if (!moved) sqlite3_exec(handle, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
   free_writer(writer);
   return written;
 }

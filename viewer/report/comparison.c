@@ -1,5 +1,5 @@
 // Two traces side by side: did the fix work?
-#include <string.h>
+#include <math.h>
 
 #include "viewer/report/json_report.h"
 #include "viewer/report/report.h"
@@ -67,7 +67,7 @@ static const char *verdict(const struct pair *pair) {
 
 static void add_figures(struct table *table, const char *label, struct figure before, struct figure after,
                         double old, double new) {
-  g_autofree char *change = old <= 0 || new < 0 || g_str_equal(before.text, after.text) ? NULL
+  g_autofree char *change = old <= 0 || new < 0 || fabs(new / old - 1) < 0.005 ? NULL
                             : new >= 10 * old ? g_strdup_printf("x%.0f", new / old)
                                               : g_strdup_printf("%+.0f%%", (new / old - 1) * 100);
   table_add_row(table, label, before.text, after.text, change);

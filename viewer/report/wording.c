@@ -147,19 +147,36 @@ char *report_episode_line(struct trace *trace, int64_t id) {
 
 char *describe_health(const struct overview *overview) {
   const struct extremes *worst = &overview->worst;
+  int64_t threshold_ns = overview->recording->threshold_ns;
   if (worst->utilization < 0) return g_strdup("No event loop was seen to turn, so nothing is ruled out.");
+  const struct suspect {
+    const char *name, *evidence;
+    struct figure figure;
+    bool cleared;
+  } suspects[] = {
+      {"a blocked loop", "the longest delay was", format_duration(worst->lag_ns),
+       worst->lag_ns < threshold_ns},
+      {"a saturated loop", "utilization was", format_percent(worst->utilization), worst->utilization < 0.9},
+      {"a full threadpool", "the longest wait was", format_duration(worst->wait_ns),
+       worst->wait_ns < threshold_ns},
+  };
   GString *text = g_string_new(NULL);
-  g_string_printf(text, "Ruled out: a blocked loop (no stall of %s or more; the longest delay was %s), ",
-                  format_duration(overview->recording->threshold_ns).text,
-                  format_duration(worst->lag_ns).text);
-  g_string_append_printf(text, "%sa saturated loop (at most %s busy)", worst->wait_ns < 0 ? "and " : "",
-                         format_percent(worst->utilization).text);
-  if (worst->wait_ns >= 0)
-    g_string_append_printf(text, ", and a full threadpool (the longest wait was %s)",
-                           format_duration(worst->wait_ns).text);
-  g_string_append(text, worst->wait_ns < 0 ? ". No threadpool work was seen. " : ". ");
+  g_autoptr(GString) doubts = g_string_new(NULL);
+  for (const struct suspect *suspect = suspects; suspect < suspects + G_N_ELEMENTS(suspects); suspect++) {
+    GString *list = suspect->cleared ? text : doubts;
+    const char *lead = list->len ? "," : suspect->cleared ? "Ruled out:" : "No finding, but not ruled out:";
+    if (*suspect->figure.text)
+      g_string_append_printf(list, "%s %s (%s %s)", lead, suspect->name, suspect->evidence,
+                             suspect->figure.text);
+  }
+  g_string_append_printf(text, "%sThere was no stall of %s or more. ", text->len ? ". " : "",
+                         format_duration(threshold_ns).text);
+  if (worst->wait_ns < 0) g_string_append(text, "No threadpool work was seen. ");
   g_string_append(
-      text, "If requests were slow meanwhile, look downstream: a database, another service or the network.");
+      text,
+      doubts->len
+          ? g_string_append_c(doubts, '.')->str
+          : "If requests were slow meanwhile, look downstream: a database, another service or the network.");
   return finish(text);
 }
 
