@@ -29,7 +29,6 @@ view() {
 
 press() { screen send-keys -- "$@"; }
 shows() { eventually screen_shows "$1"; }
-lacks() { ! screen_shows "$1"; }
 same_as() { screen capture-pane -p | diff -u "$1" -; }
 viewer_pid() { pgrep -x loopscope -P "$(screen display -p '#{pane_pid}')"; }
 mouse() { screen send-keys -l "$(printf '\033[<%d;%d;%dM\033[<%d;%d;%dm' "$1" "$2" "$3" "$1" "$2" "$3")"; }
@@ -199,6 +198,38 @@ tour() {
 @test "sleeps on a finished trace" {
   view 80x24
   eventually sleeps_soundly "$(viewer_pid)"
+}
+
+@test "a growing trace is followed, sleeps while paused, and is incomplete once its recorder is killed" {
+  background "$BUILD/tests/tools/synthetic-trace" --live --duration 120s --keep 2s live.trace
+  eventually loopscope report live.trace
+  start 100x30 'loopscope view live.trace'
+  shows '● live'
+  shows 'reaches back [0-9.]+s'
+  press Space
+  shows '○ paused'
+  eventually sleeps_soundly "$(viewer_pid)"
+  press Space
+  shows '● live'
+  kill -KILL "$PID"
+  shows '× incomplete'
+  shows 'the recorder stopped without finishing'
+}
+
+@test "forged figures in a trace break nothing" {
+  local table value seed=0 changes
+  for table in recording processes threads loop_totals loop_summaries pools work_kinds episodes samples frames stretches annotations output; do
+    for value in 9223372036854775807 -9223372036854775807 2147483647 NULL; do
+      # A different third of the columns each time, so that the rows are still found.
+      changes=$(sqlite3 fixed.trace "SELECT group_concat('\"' || name || '\" = $value') FROM pragma_table_info('$table')
+        WHERE pk = 0 AND cid % 3 = $((++seed % 3))")
+      [[ -n $changes ]] || continue
+      cp fixed.trace forged.trace
+      sqlite3 forged.trace "UPDATE OR IGNORE $table SET $changes"
+      run "$BUILD/tests/tools/screen-player" forged.trace "$seed" 100
+      ((status == 0)) || [[ $status == 1 && ${#lines[@]} == 1 && $output == *forged.trace* ]]
+    done
+  done
 }
 
 @test "bad input gets one line" {

@@ -5,8 +5,8 @@
 
 enum {
   LIVE_FRAME_MS = 100,
-  // A recorder that fell silent may only have been stopped.
-  SILENT_FRAME_MS = 2000,
+  // A recorder that is silent may be stopped, or not have begun.
+  SILENT_FRAME_MS = 250,
   // A live view spends at most one part in this many on loading its rows.
   LOAD_RATIO = 10,
   LEAST_WIDTH = 40,
@@ -55,19 +55,17 @@ void session_close(struct session *session) {
   g_free(session);
 }
 
-// Brings the viewer and its current view up to date.
-static void prepare(struct session *session) {
+// Brings the viewer and its current view up to date. True if the view loaded its rows.
+static bool prepare(struct session *session) {
   struct viewer *viewer = &session->viewer;
   viewer_update(viewer, session->width);
   bool growing = trace_growing(viewer->trace);
-  int64_t now_us = g_get_monotonic_time();
-  if (growing != session->growing || (viewer_live(viewer) && now_us >= session->next_load_us))
-    viewer->stale = true;
+  if (growing != session->growing) viewer->stale = true;
   session->growing = growing;
-  if (!viewer->stale) return;
+  if (!viewer->stale) return false;
   viewer->stale = false;
   if (views[viewer->view]->load) views[viewer->view]->load(session->states[viewer->view], viewer);
-  session->next_load_us = now_us + (g_get_monotonic_time() - now_us) * LOAD_RATIO;
+  return true;
 }
 
 // Which bindings apply.
@@ -112,8 +110,11 @@ static unsigned draw(void *data, struct canvas *canvas) {
   session->width = canvas->width;
   if (viewer->output != viewer->trace) trace_refresh(viewer->output);
   trace_hold(viewer->trace);
-  prepare(session);
+  int64_t start_us = g_get_monotonic_time();
+  if (viewer_live(viewer) && start_us >= session->next_load_us) viewer->stale = true;
+  bool loaded = prepare(session);
   draw_all(session, canvas);
+  if (loaded) session->next_load_us = start_us + (g_get_monotonic_time() - start_us) * LOAD_RATIO;
   trace_release(viewer->trace);
   if (viewer->paused || trace_recording(viewer->trace)->complete) return 0;
   return session->growing ? LIVE_FRAME_MS : SILENT_FRAME_MS;
@@ -159,7 +160,7 @@ static void act_on_help(struct session *session, int action) {
 // Keys may come several to a frame, and each must see what the one before it did.
 static void begin_input(struct session *session) {
   g_clear_pointer(&session->viewer.message, g_free);
-  if (session->viewer.stale || !session->viewer.paused) prepare(session);
+  prepare(session);
 }
 
 static bool on_key(void *data, int key) {

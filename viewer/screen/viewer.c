@@ -50,7 +50,9 @@ static void find_loop(struct viewer *viewer) {
 // A finished trace opens whole, with the cursor on its worst moment.
 static void begin(struct viewer *viewer) {
   struct window *window = &viewer->window;
-  if (trace_growing(viewer->trace)) {
+  const struct recording *recording = trace_recording(viewer->trace);
+  // One with nothing in it yet may still begin.
+  if (trace_growing(viewer->trace) || (!recording->complete && recording->duration_ns == 0)) {
     window->grid = grid_around((struct range){0, LIVE_SPAN_NS}, window->grid.count);
     return;
   }

@@ -56,7 +56,8 @@ struct figure plot_span(const struct plot *plot, int index) {
 static bool value_before(const struct lanes *lanes, int index, struct annotation *found) {
   enum { MOST_LOOKED_AT = 256 };
   struct range before = {lanes->grid.from_ns, lanes->grid.from_ns};
-  for (int64_t span_ns = lanes->grid.width_ns; before.from_ns > 0 && !found->name; span_ns *= 8) {
+  for (int64_t span_ns = lanes->grid.width_ns; before.from_ns > 0 && !found->name;
+       span_ns = MIN(span_ns, INT64_MAX / 8) * 8) {
     before.from_ns = MAX(before.to_ns - span_ns, 0);
     g_autoptr(GArray) earlier =
         trace_annotations(lanes->trace, lanes->loop->loop.process, before, MOST_LOOKED_AT);

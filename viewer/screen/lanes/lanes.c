@@ -215,26 +215,3 @@ void lanes_draw(const struct lanes *lanes, struct lane lane, bool selected, stru
   pen.x = plot.area.x + plot.area.width;
   pen_field(&pen, style, -(LANE_FIGURE_WIDTH - 1), figure.text);
 }
-
-static bool is_blank(const struct lanes *lanes, struct lane lane) {
-  struct canvas *canvas = canvas_new((int)lanes->grid.count, 1);
-  kinds[lane.kind].plot(&(struct plot){lanes, canvas, canvas_bounds(canvas)}, lane.index);
-  g_autofree char *text = canvas_to_text(canvas);
-  canvas_free(canvas);
-  return g_str_equal(text, "\n");
-}
-
-int lanes_draw_static(struct canvas *canvas, struct rect area, struct trace *trace, int64_t loop,
-                      struct range range, int64_t cursor_ns) {
-  struct lanes *lanes = lanes_new(trace, loop, grid_around(range, (size_t)lanes_plot(area).width), cursor_ns);
-  int rows = 0;
-  if (lanes && area.height > 0)
-    lanes_draw_ruler(lanes, false, canvas, (struct rect){area.x, area.y + rows++, area.width, 1});
-  for (guint i = 0; lanes && i < lanes->list->len && rows < area.height; i++) {
-    struct lane lane = g_array_index(lanes->list, struct lane, i);
-    if (lane.kind == LANE_DEPTH || lane.kind == LANE_TICKS || is_blank(lanes, lane)) continue;
-    lanes_draw(lanes, lane, false, canvas, (struct rect){area.x, area.y + rows++, area.width, 1});
-  }
-  lanes_free(lanes);
-  return rows;
-}

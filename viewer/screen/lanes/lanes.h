@@ -61,9 +61,6 @@ void lanes_draw_ruler(const struct lanes *lanes, bool clock, struct canvas *canv
 // One row that follows a request from being queued to being called back.
 void lanes_draw_way(const struct lanes *lanes, const struct work *work, struct canvas *canvas,
                     struct rect area);
-// A ruler and as many lanes as fit, leaving out those with nothing to show. Returns the rows used.
-int lanes_draw_static(struct canvas *canvas, struct rect area, struct trace *trace, int64_t loop,
-                      struct range range, int64_t cursor_ns);
 
 // The digits of a second that tell columns of this width apart.
 int lanes_decimals(int64_t width_ns);
