@@ -220,9 +220,10 @@ tour() {
   local table value seed=0 changes
   for table in recording processes threads loop_totals loop_summaries pools work_kinds episodes samples frames stretches annotations output; do
     for value in 9223372036854775807 -9223372036854775807 2147483647 NULL; do
+      seed=$((seed + 1))
       # A different third of the columns each time, so that the rows are still found.
       changes=$(sqlite3 fixed.trace "SELECT group_concat('\"' || name || '\" = $value') FROM pragma_table_info('$table')
-        WHERE pk = 0 AND cid % 3 = $((++seed % 3))")
+        WHERE pk = 0 AND cid % 3 = $seed % 3")
       [[ -n $changes ]] || continue
       cp fixed.trace forged.trace
       sqlite3 forged.trace "UPDATE OR IGNORE $table SET $changes"
