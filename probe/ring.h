@@ -40,8 +40,8 @@ struct ring_stream {
   _Atomic u64 dropped;  // events for which there was no chunk
   // From the collector, where no call is redirected: the uv_loop_t that it found for an EVENT_ADOPT.
   _Atomic u64 hint_loop;
-  _Atomic u64 hint_adopted;  // that event's time
-  _Atomic u32 wants_samples;
+  _Atomic u64 hint_adopted;      // that event's time
+  _Atomic u32 sample_period_us;  // 0 while no samples are wanted
   u32 unused[5];
 };
 

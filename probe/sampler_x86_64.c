@@ -10,11 +10,13 @@
 
 #include "probe/probe.h"
 
-enum { PERIOD_NS = 3000000 };
+enum { IDLE_PERIOD_US = 4000, LONGEST_PERIOD_US = 100000 };
 
 // The kernel's calls, since glibc's and musl's timer_t differ.
-static void arm(void) {
-  syscall(SYS_timer_settime, probe_self.timer, 0, &(struct itimerspec){.it_value.tv_nsec = PERIOD_NS}, NULL);
+static void arm(u32 period_us) {
+  // The kernel rounds up to its next tick.
+  long ns = period_us > LONGEST_PERIOD_US ? LONGEST_PERIOD_US * 1000L : period_us * 750L;
+  syscall(SYS_timer_settime, probe_self.timer, 0, &(struct itimerspec){.it_value.tv_nsec = ns}, NULL);
 }
 
 static void fill(struct ring_mailbox *mailbox, const greg_t *registers) {
@@ -54,8 +56,9 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     return;
   int saved_errno = errno;
   struct ring_stream *stream = probe_self.loop_events.shared;
-  if (stream && stream->wants_samples) take_sample(ring, context);
-  arm();
+  u32 period_us = stream ? stream->sample_period_us : 0;
+  if (period_us) take_sample(ring, context);
+  arm(period_us ? period_us : IDLE_PERIOD_US);
   errno = saved_errno;
 }
 
@@ -90,7 +93,7 @@ void probe_sampler_start(void) {
       syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &probe_self.timer) == 0) {
     probe_self.timer_pid = (u32)getpid();
     probe_self.sampling = true;
-    arm();
+    arm(IDLE_PERIOD_US);
   }
   errno = saved_errno;
 }

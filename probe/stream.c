@@ -120,7 +120,8 @@ bool probe_stream_extend(struct ring *ring, struct probe_stream *stream) {
   stream->end = chunk->words + RING_CHUNK_WORDS;
   if (stream->dropping) {
     stream->dropping = false;
-    *(struct event *)stream->cursor = event_head(EVENT_GAP, probe_now(ring), sizeof(struct event), 0);
+    *(struct event *)stream->cursor =
+        event_head(EVENT_GAP, probe_now(ring), sizeof(struct event), (u32)stream->shared->dropped);
     probe_commit(stream, sizeof(struct event));
     // What was dropped may have said which loop is the thread's.
     if (stream == &probe_self.loop_events) probe_self.adopted_time = 0;

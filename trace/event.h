@@ -21,13 +21,12 @@ enum event_kind {
   EVENT_WAKE,   // `value` descriptors are ready
   EVENT_ADOPT,  // struct event_adopt
   EVENT_LEAVE,  // uv_run returns `value`: not 0 if the loop is still alive
-  EVENT_GAP,    // events were dropped before this one
+  EVENT_GAP,    // events were dropped before this one: `value` of them in all, so far
   EVENT_EXIT,   // the thread ends; with EVENT_LAST_THREAD, the process too, with wait status `value`
   EVENT_NAME,   // struct event_label, as are the next two
   EVENT_SPAN_BEGIN,
   EVENT_COUNTER,
   EVENT_SPAN_END,
-  EVENT_FORK,  // `value` is the child
   EVENT_EXEC,
   EVENT_QUEUED,   // struct event_queued
   EVENT_STARTED,  // struct event_work, as are the rest

@@ -150,7 +150,8 @@ enum episode_kind {
   EPISODE_FAULT,    // a finding with no stall: a saturated pool or loop
   EPISODE_STARTUP,  // long and sampled, but no finding; so are the next two
   EPISODE_OUTSIDE,
-  EPISODE_PARKED,  // a Worker that waits for its next job in Atomics.wait
+  EPISODE_PARKED,   // a Worker that waits for its next job in Atomics.wait
+  EPISODE_INSTANT,  // in a dump, what a loop that is in no stall is doing: only its phase and stack are set
 };
 
 // A stretch of time that was diagnosed. Findings are the stalls and faults, grouped by cause and culprit.
