@@ -10,6 +10,9 @@ enum recorder_output {
   OUTPUT_CAPTURE,  // its output goes to `output_path`, or to the trace itself when that is NULL
 };
 
+// A budget that allows the tracepoints alone.
+#define BUDGET_NO_UPROBES (-1.0)
+
 // Zero is the default of every field. Give `command`, or else `pids`, `match` or both.
 struct recorder_options {
   struct trace_writer_options trace;
@@ -25,12 +28,19 @@ struct recorder_options {
   enum recorder_output output;
   const char *output_path;  // a second trace, which holds the output alone
 
+  bool instant;  // for a dump: look for a moment, with no eBPF, and end
+  int stop_fd;  // a byte from it ends the recording; so does its end, which leaves a launched command running
+
   void *context;
   // The trace exists and the targets are being traced. Returning false ends the recording with that error.
   bool (*on_ready)(void *context, GError **error);
   // A stall or fault is in the trace: once when it is first diagnosed if it is still going on, once at its
   // end.
   void (*on_episode)(void *context, int64_t episode, bool ended);
+  // Less will be traced than was asked for.
+  void (*on_warning)(void *context, const char *what, const char *why);
+  // The trace is about to be closed, and becomes one file if its readers have closed first.
+  void (*on_closing)(void *context);
 };
 
 struct recorder_result {

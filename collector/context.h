@@ -1,0 +1,26 @@
+// What every part of one recording shares.
+#pragma once
+
+#include "collector/clock.h"
+#include "trace/writer.h"
+
+struct episode_news {
+  int64_t episode;
+  bool ended;
+};
+
+struct context {
+  struct trace_writer *writer;
+  struct recording recording;
+  struct clock clock;
+  const char *const *source_map_folders;
+  GArray *news;  // of struct episode_news, to be told once they are committed
+  size_t loop_count;
+};
+
+// Runs the statement that follows for each value of a hash table, which it must not add to.
+#define EACH_VALUE(type, name, table)                                                      \
+  for (GHashTableIter name##_iterator,                                                     \
+       *name##_once = (g_hash_table_iter_init(&name##_iterator, table), &name##_iterator); \
+       name##_once; name##_once = NULL)                                                    \
+    for (type * name; g_hash_table_iter_next(&name##_iterator, NULL, (void **)&name);)

@@ -1,0 +1,177 @@
+#include "collector/diagnose/pool_watch.h"
+
+// Surveys cannot tell a request from a later one at the same address, except by its keeping its place this
+// long.
+#define SURVEYED_WAIT_NS (200 * NS_PER_MS)
+// A queue that is late again within this time is the same episode.
+#define QUIET_NS (100 * NS_PER_MS)
+
+enum { KINDS_NAMED = 3, QUEUE_SEARCHED = 1024 };
+
+struct tally {
+  const char *kind;
+  int64_t count, total_ns, longest_ns;
+  char *detail;  // of the longest
+  uint64_t callback;
+};
+
+static void free_tally(void *tally) {
+  g_free(((struct tally *)tally)->detail);
+  g_free(tally);
+}
+
+static GHashTable *new_tallies(void) {
+  return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_tally);
+}
+
+static void add_tally(GHashTable *tallies, const struct tally *more) {
+  struct tally *tally = g_hash_table_lookup(tallies, more->kind);
+  if (!tally) g_hash_table_insert(tallies, (char *)more->kind, tally = g_new0(struct tally, 1));
+  tally->kind = more->kind;
+  tally->callback = more->callback;
+  tally->count += more->count;
+  tally->total_ns += more->total_ns;
+  if (more->longest_ns < tally->longest_ns) return;
+  tally->longest_ns = more->longest_ns;
+  g_free(tally->detail);
+  tally->detail = g_strdup(more->detail);
+}
+
+static void count(GHashTable *tallies, const struct request *request, int64_t ns) {
+  add_tally(tallies,
+            &(struct tally){request->work.kind, 1, ns, ns, (char *)request->work.detail, request->callback});
+}
+
+// A wait that a free worker would have ended is the scheduler's doing, not the pool's.
+static bool is_late(const struct pool_fold *pool, const struct request *request, int64_t ns) {
+  int64_t threshold = pool->program->context->recording.threshold_ns, waited = ns - request->work.queued_ns;
+  if (request->surveys) return waited >= (pool->traced ? threshold : MAX(threshold, SURVEYED_WAIT_NS));
+  return waited >= threshold &&
+         (pool->threads == UNMEASURED ||
+          pool_fold_full_ns(pool, request->slow, ns) - request->full_before_ns >= threshold);
+}
+
+static void note_late(struct pool_watch *watch, const struct request *request, int64_t ns) {
+  if (!watch->inquiry.open) {
+    watch->inquiry = (struct inquiry){
+        .open = true,
+        .episode = {.start_ns = request->work.queued_ns, .began_earlier = request->surveys > 0}};
+    watch->waiters = new_tallies();
+    watch->holders = new_tallies();
+    watch->only_lookups = true;
+  }
+  watch->end_ns = ns;
+  watch->only_lookups &= request->slow && (int32_t)watch->pool->running.length < watch->pool->threads;
+}
+
+void pool_watch_started(struct pool_watch *watch, const struct request *request, int64_t ns) {
+  if (!is_late(watch->pool, request, ns)) return;
+  note_late(watch, request, ns);
+  count(watch->waiters, request, ns - request->work.queued_ns);
+}
+
+static int64_t held_ns(const struct pool_watch *watch, const struct request *request, int64_t ns) {
+  return MAX(0, ns - MAX(request->work.started_ns, watch->inquiry.episode.start_ns));
+}
+
+static const struct request *oldest_late(const struct pool_fold *pool, int64_t ns) {
+  const struct request *oldest = pool->queued.head ? pool->queued.head->data : NULL;
+  return oldest && is_late(pool, oldest, ns) ? oldest : NULL;
+}
+
+void pool_watch_finished(struct pool_watch *watch, const struct request *request, int64_t ns) {
+  const struct request *late = oldest_late(watch->pool, ns);
+  if (late) note_late(watch, late, ns);
+  if (watch->inquiry.open && request->work.started_ns < watch->end_ns)
+    count(watch->holders, request, held_ns(watch, request, watch->end_ns));
+}
+
+static int by_time(const void *left, const void *right) {
+  int64_t first = ((const struct tally *)left)->total_ns, second = ((const struct tally *)right)->total_ns;
+  return (first < second) - (first > second);
+}
+
+// The tallies so far, with those of the requests that are still in a list; longest first.
+static GList *rank(GHashTable *sum, GHashTable *tallies) {
+  g_autoptr(GList) earlier = g_hash_table_get_values(tallies);
+  for (const GList *each = earlier; each; each = each->next) add_tally(sum, each->data);
+  return g_list_sort(g_hash_table_get_values(sum), by_time);
+}
+
+static void name_kinds(GString *text, const GList *tallies, bool waits) {
+  for (int named = 0; tallies && named < KINDS_NAMED; tallies = tallies->next, named++) {
+    const struct tally *tally = tallies->data;
+    g_string_append_printf(text, "%s%s", named ? ", " : "", tally->kind);
+    if (waits)
+      g_string_append_printf(text, " (%" G_GINT64_FORMAT ") up to %" G_GINT64_FORMAT "ms", tally->count,
+                             tally->longest_ns / NS_PER_MS);
+    if (!waits && tally->detail) g_string_append_printf(text, " %s", tally->detail);
+  }
+}
+
+static void write_episode(struct pool_watch *watch, bool ongoing) {
+  struct pool_fold *pool = watch->pool;
+  struct program *program = pool->program;
+  int64_t ns = watch->end_ns, searched = 0;
+  g_autoptr(GHashTable) waiting = new_tallies(), holding = new_tallies();
+  for (const GList *each = pool->queued.head; each && searched++ < QUEUE_SEARCHED; each = each->next)
+    if (is_late(pool, each->data, ns))
+      count(waiting, each->data, ns - ((struct request *)each->data)->work.queued_ns);
+  for (const GList *each = pool->running.head; each; each = each->next)
+    if (((struct request *)each->data)->work.started_ns < ns)
+      count(holding, each->data, held_ns(watch, each->data, ns));
+  g_autoptr(GList) waiters = rank(waiting, watch->waiters), holders = rank(holding, watch->holders);
+
+  g_autoptr(GString) detail = g_string_new(NULL);
+  if (watch->only_lookups) {
+    g_string_printf(detail, "the %d workers that lookups may use", (pool->threads + 1) / 2);
+  } else {
+    g_string_assign(detail, "the workers");
+    if (pool->threads != UNMEASURED)
+      g_string_printf(detail, pool->threads == 1 ? "%d worker" : "all %d workers", pool->threads);
+  }
+  g_string_append(detail, holders ? " held by " : " busy");
+  name_kinds(detail, holders, false);
+  g_string_append(detail, "; waiting: ");
+  name_kinds(detail, waiters, true);
+
+  const struct rule *rule = rule_for(watch->only_lookups ? VERDICT_DNS_SATURATED : VERDICT_POOL_SATURATED);
+  const struct tally *holder = holders ? holders->data : NULL;
+  struct frame frame;
+  bool blamed = holder && holder->callback &&
+                stack_describe_function(program->walker, holder->callback, &frame) && frame.application;
+  struct episode *episode = &watch->inquiry.episode;
+  *episode = (struct episode){.id = episode->id,
+                              .kind = EPISODE_FAULT,
+                              .process = program_id(program),
+                              .start_ns = episode->start_ns,
+                              .duration_ns = ns - episode->start_ns,
+                              .ongoing = ongoing,
+                              .began_earlier = episode->began_earlier,
+                              .phase = PHASE_UNKNOWN,
+                              .cause = rule->cause,
+                              .detail = detail->str,
+                              .advice = rule->advice,
+                              .running_ns = UNMEASURED,
+                              .asleep_ns = UNMEASURED,
+                              .runnable_ns = UNMEASURED,
+                              .culprit = blamed ? trace_write_frame(program->context->writer, &frame) : 0};
+  trace_write_episode(program->context->writer, episode, NULL, 0);
+  inquiry_tell(&watch->inquiry, program->context);
+}
+
+void pool_watch_publish(struct pool_watch *watch, bool ongoing, bool last) {
+  if (!watch->inquiry.open) return;
+  write_episode(watch, ongoing && (!last || oldest_late(watch->pool, watch->end_ns)));
+  if (!last) return;
+  g_clear_pointer(&watch->waiters, g_hash_table_unref);
+  g_clear_pointer(&watch->holders, g_hash_table_unref);
+  watch->inquiry.open = false;
+}
+
+bool pool_watch_update(struct pool_watch *watch, int64_t ns) {
+  const struct request *late = oldest_late(watch->pool, ns);
+  if (late) note_late(watch, late, ns);
+  if (!late && ns - watch->end_ns > QUIET_NS) pool_watch_publish(watch, false, true);
+  return late != NULL;
+}

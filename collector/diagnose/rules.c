@@ -1,0 +1,205 @@
+#include "collector/diagnose/rules.h"
+
+#define LOADER "node:internal/modules/"
+#define ATOMICS_WAIT "AtomicsWait|FutexEmulation::Wait"
+
+// How many frames lie inside the innermost of the application's.
+static size_t count_callees(const struct sample *sample) {
+  size_t count = 0;
+  while (count < sample->frame_count && !sample->frames[count].application) count++;
+  return count;
+}
+
+static bool callee_matches(const struct sample *sample, const char *functions, const char *files) {
+  for (size_t index = count_callees(sample); index--;)
+    if (holds_any(sample->frames[index].function, functions) || holds_any(sample->frames[index].file, files))
+      return true;
+  return false;
+}
+
+static bool is_stopped(const struct sample *sample) {
+  return sample->state == THREAD_STOPPED;
+}
+
+static bool is_in_regex(const struct sample *sample) {
+  return sample->in_regex;
+}
+
+// Whether the loader is under the innermost application frame, or, for the application's own require(), over
+// it. Every script is at the bottom started by the loader, which counts for nothing.
+static bool is_loading(const struct sample *sample) {
+  bool in_loader = false;
+  for (size_t index = 0; index < sample->frame_count; index++) {
+    in_loader |= holds_any(sample->frames[index].file, LOADER);
+    if (in_loader && sample->frames[index].application) return true;
+  }
+  return false;
+}
+
+static bool is_in_loader(const struct sample *sample) {
+  return callee_matches(sample, "ModuleWrap::New|ModuleWrap::Instantiate", LOADER);
+}
+
+static bool reads_from_child(const struct sample *sample) {
+  return sample->call.child && sample->call.subject && g_str_has_prefix(sample->call.subject, "a pipe") &&
+         sample->call.class == CALL_WAIT;
+}
+
+static bool is_computing(const struct sample *sample) {
+  return sample->state == THREAD_RUNNING && sample->frame_count && sample->frames[0].kind != FRAME_UNREADABLE;
+}
+
+#define OFF_THE_LOOP "Do this on another thread, as with uv_queue_work."
+#define GC_ADVICE "Keep less on the heap and allocate less at once: stream large data, and reuse buffers."
+#define JSON_ADVICE "Parse or build smaller documents, stream them, or do it in a Worker."
+#define CHILD_ADVICE "Start the child with uv_spawn and wait for its exit callback."
+#define CHILD_NODE_ADVICE "Use child_process.exec, execFile or spawn, which do not wait for the child."
+#define FS_NODE_ADVICE "Use the asynchronous form from fs/promises, or keep what was read in memory."
+#define FS_ADVICE "Use the uv_fs functions with a callback, or do the I/O on another thread."
+#define LOAD_ADVICE "Load these modules at start-up, before serving."
+#define WAIT_ADVICE \
+  "Never sleep or wait for a lock on the loop: use a timer, or have the other thread wake the loop."
+
+// The first rule that matches a sample decides it. Those that nothing matches are chosen by a verdict.
+enum { FIRST_MATCHED = VERDICT_DNS_SATURATED + 1 };
+static const struct rule rules[] = {
+    [VERDICT_UNKNOWN] = {"unknown",
+                         .advice =
+                             "The samples do not show why. Record again; if there are none, see the notes."},
+    [VERDICT_CPU] = {"cpu",
+                     .node_advice =
+                         "Move this computing to a Worker, or cut it into slices with setImmediate.",
+                     .advice = "Move this computing to another thread, or cut it into short slices."},
+    [VERDICT_STARVED] =
+        {"cpu-starved",
+         .advice = "The code is not at fault: give this process more CPU, or move what competes with it."},
+    [VERDICT_THROTTLED] = {"cpu-starved",
+                           .advice = "Raise or remove the CPU limit of this container or cgroup."},
+    [VERDICT_STOPPED] = {"stopped",
+                         .advice = "Find what stops the process: a SIGSTOP, Ctrl-Z or a debugger."},
+    [VERDICT_MICROTASKS] = {"microtasks", .advice = "Yield with setImmediate: a chain of nextTick or promise "
+                                                    "callbacks runs to its end before any I/O or timer."},
+    [VERDICT_MANY_CALLBACKS] = {"many-callbacks",
+                                .advice =
+                                    "Spread these callbacks over several ticks: schedule a batch at a time."},
+    [VERDICT_LOOP_SATURATED] = {"loop-saturated",
+                                .advice = "The loop has no time to spare: make this handler cheaper, or "
+                                          "spread the load over more processes."},
+    [VERDICT_POOL_SATURATED] = {"pool-saturated",
+                                .advice =
+                                    "Limit how much of this work runs at once, or raise UV_THREADPOOL_SIZE."},
+    [VERDICT_DNS_SATURATED] = {"pool-saturated",
+                               .advice =
+                                   "Name lookups may use only half of the pool: cache them, use a resolver "
+                                   "that needs no thread (dns.resolve), or raise UV_THREADPOOL_SIZE."},
+    // A thread in garbage collection often sleeps, so this comes before the waits.
+    {"gc",
+     "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|MarkCompactCollector|Scavenger|"
+     "IncrementalMarking|Sweeper::",
+     .label = "garbage collection", .advice = GC_ADVICE},
+    {"child-process", "SyncProcessRunner|spawnSync|uv_spawn|do_system|posix_spawn|pclose|__libc_fork",
+     .call = CALL_CHILD, .test = reads_from_child, .node_advice = CHILD_NODE_ADVICE, .advice = CHILD_ADVICE},
+    {"module-load", .test = is_in_loader, .label = "require or import", .advice = LOAD_ADVICE},
+    {"regex",
+     "RegExpExec|RegExpPrototype|RegExpReplace|RegExpMatch|IrregexpInterpreter|RegExpImpl::|regexec|pcre2_"
+     "match|pcre_exec",
+     .test = is_in_regex, .label = "regular expression",
+     .advice =
+         "Rewrite the pattern so that it cannot backtrack without bound, and limit the input's length."},
+    {"json", "JsonStringif", .label = "JSON.stringify", .advice = JSON_ADVICE},
+    {"json", "JsonParse", .label = "JSON.parse", .advice = JSON_ADVICE},
+    {"crypto", "node::crypto::|PKCS5_PBKDF2|EVP_|crypt_r",
+     "node:internal/crypto/|libcrypto.|libssl.|libsodium.|libcrypt.|libargon2.|/bcrypt|/argon2",
+     .node_advice = "Use the asynchronous form, which runs in the threadpool, or do it in a Worker.",
+     .advice = OFF_THE_LOOP},
+    {"zlib", "CompressionStream|BrotliEncoder|BrotliDecoder|ZSTD_",
+     "node:zlib|libz.so|libzstd.|libbrotli|liblzma.",
+     .node_advice = "Use the asynchronous form or a stream, which run in the threadpool.",
+     .advice = OFF_THE_LOOP},
+    {"blocked-write", .call = CALL_WRITE,
+     .advice = "The reader is slower than this writer: write without blocking and heed back-pressure, or "
+               "write less."},
+    {"sync-net", "getaddrinfo|gethostbyname|getnameinfo", .call = CALL_NETWORK,
+     .advice = "Use a client that does not block, so that the loop does the waiting."},
+    {"sync-fs", "node::fs::|uv__fs_work", "node:fs", .call = CALL_FILE, .node_advice = FS_NODE_ADVICE,
+     .advice = FS_ADVICE},
+    {"wait", ATOMICS_WAIT, .label = "Atomics.wait",
+     .advice = "Use a timer or Atomics.waitAsync, which let the loop run."},
+    {"wait", .call = CALL_WAIT, .advice = WAIT_ADVICE},
+    {"module-load", .test = is_loading, .label = "require or import", .advice = LOAD_ADVICE},
+};
+
+const struct rule *rule_for(enum verdict verdict) {
+  return &rules[verdict];
+}
+
+const struct rule *rule_match(const struct sample *sample) {
+  if (is_stopped(sample)) return &rules[VERDICT_STOPPED];
+  for (const struct rule *rule = rules + FIRST_MATCHED; rule < rules + G_N_ELEMENTS(rules); rule++) {
+    if ((rule->call && rule->call == sample->call.class) || (rule->test && rule->test(sample)) ||
+        callee_matches(sample, rule->functions, rule->files))
+      return rule;
+  }
+  return &rules[is_computing(sample) ? VERDICT_CPU : VERDICT_UNKNOWN];
+}
+
+static bool is_node_internal(const struct frame *frame) {
+  return !frame->file || g_str_has_prefix(frame->file, "node:");
+}
+
+const struct frame *sample_culprit(const struct sample *sample) {
+  size_t callees = count_callees(sample);
+  if (callees < sample->frame_count) return &sample->frames[callees];
+  // A dependency that no code of the application has called is itself to blame.
+  for (const struct frame *frame = sample->frames; frame < sample->frames + sample->frame_count; frame++)
+    if (frame->kind == FRAME_JS && !is_node_internal(frame)) return frame;
+  return NULL;
+}
+
+bool sample_in_atomics_wait(const struct sample *sample) {
+  return callee_matches(sample, ATOMICS_WAIT, NULL);
+}
+
+// The outermost function inside the culprit that has a name of its own, which V8's glue has not.
+static const struct frame *called_by_culprit(const struct sample *sample) {
+  const struct frame *culprit = sample_culprit(sample);
+  for (size_t index = culprit ? (size_t)(culprit - sample->frames) : 0; index--;) {
+    const char *name = sample->frames[index].function;
+    if (name && name[0] != '(' && !holds_any(name, "Builtins_|v8::")) return &sample->frames[index];
+  }
+  return NULL;
+}
+
+static const char *short_name(const struct frame *frame) {
+  const char *dot = frame->kind == FRAME_JS ? strrchr(frame->function, '.') : NULL;
+  return dot ? dot + 1 : frame->function;
+}
+
+char *rule_detail(const struct rule *rule, const struct sample *sample) {
+  const struct frame *called = called_by_culprit(sample);
+  const struct call *call = &sample->call;
+  GString *detail = g_string_new(rule->label ? rule->label : called ? short_name(called) : NULL);
+  const char *separator = detail->len ? ": " : "";
+  if (rule->call == CALL_CHILD && call->child) {
+    g_string_append_printf(detail, "%s%s", separator, call->child);
+  } else if (rule->call && call->class) {
+    g_string_append_printf(detail, "%s%s%s%s", separator, call->name, call->subject ? " on " : "",
+                           call->subject ? call->subject : "");
+  } else if (rule->test == is_in_regex && sample->pattern) {
+    g_string_append_printf(detail, " /%s/", sample->pattern);
+  }
+  return g_string_free(detail, !detail->len);
+}
+
+char *rule_advice(const struct rule *rule, const struct sample *sample, bool is_node) {
+  static const struct {
+    const char *file, *module;
+  } pooled[] = {{"node:internal/crypto/", "crypto"}, {"node:zlib", "zlib"}};
+  const struct frame *called = sample && rule->files ? called_by_culprit(sample) : NULL;
+  const char *name = called ? short_name(called) : "";
+  for (size_t index = 0; called && g_str_has_suffix(name, "Sync") && index < G_N_ELEMENTS(pooled); index++)
+    if (holds_any(called->file, pooled[index].file))
+      return g_strdup_printf("Use %s.%.*s, which runs in the threadpool.", pooled[index].module,
+                             (int)(strlen(name) - strlen("Sync")), name);
+  return g_strdup(is_node && rule->node_advice ? rule->node_advice : rule->advice);
+}

@@ -1,0 +1,29 @@
+// One observation of a thread, resolved into names. It is reference-counted, and owns all that it points to.
+#pragma once
+
+#include "collector/diagnose/syscall.h"
+
+struct sample {
+  int64_t time_ns;
+  int64_t weight_ns;  // the sampling period
+  enum thread_state state;
+  enum phase phase;
+  struct call call;
+  bool in_regex;
+  const char *pattern;
+  // A hash of the frames that dispatch callbacks, which stay the same while one callback runs; 0 if unknown.
+  uint64_t dispatch;
+  bool in_microtasks;
+  uint64_t key;  // equal for samples that differ only in time and dispatch
+  GStringChunk *strings;
+  size_t frame_count;
+  struct frame frames[];  // innermost first
+};
+
+struct sample *sample_new(struct program *program, pid_t tid, const struct observation *observation,
+                          struct peer_cache *peers);
+struct sample *sample_ref(struct sample *sample);
+void sample_unref(void *sample);
+
+// Whether text holds one of the parts of "one|two". NULL holds none.
+bool holds_any(const char *text, const char *parts);

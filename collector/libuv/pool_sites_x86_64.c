@@ -1,0 +1,138 @@
+// Finds the threadpool's code by following references from public functions: uv_fs_fsync leads to the
+// function that submits work, that to the pool's start-up and its workers, and uv_loop_init to the one that
+// calls back.
+#include <capstone.h>
+
+#include "collector/libuv/finder_x86_64.h"
+#include "collector/libuv/layout.h"
+
+enum { CANCELLED = -125, LOWEST_ADDRESS = 4096 };
+
+static bool leaves(const struct code *code, const struct instruction *instruction) {
+  bool outside = instruction->target < code->start || instruction->target >= code->end;
+  return instruction->flow == FLOW_CALL || (instruction->flow == FLOW_JUMP && instruction->target && outside);
+}
+
+// The next call or tail call from `index` on, or code->count.
+static size_t next_call(const struct code *code, size_t index) {
+  while (index < code->count && !leaves(code, &code->at[index])) index++;
+  return index;
+}
+
+static size_t count_computed_calls(const struct code *code) {
+  size_t count = 0;
+  for (size_t index = 0; index < code->count; index++) count += code_is_computed_call(&code->at[index]);
+  return count;
+}
+
+// The first function that `from` takes the address of and that passes the test. With `depth`, the functions
+// that it calls or refers to are searched too.
+static struct code *find_referenced(struct image *image, const struct code *from,
+                                    bool (*test)(const struct code *), int depth) {
+  for (int level = 0; level <= !!depth; level++) {
+    for (size_t index = 0; index < from->count; index++) {
+      const struct instruction *instruction = &from->at[index];
+      bool calls = level && leaves(from, instruction) && !instruction->through_slot;
+      uint64_t address = calls ? instruction->target : instruction->constant;
+      g_autoptr(code_t) code = address >= LOWEST_ADDRESS ? code_read(image, address, CODE_RDI) : NULL;
+      if (code && !level && test(code)) return g_steal_pointer(&code);
+      struct code *found = code && level ? find_referenced(image, code, test, depth - 1) : NULL;
+      if (found) return found;
+    }
+  }
+  return NULL;
+}
+
+static bool is_worker(const struct code *code) {
+  bool locks_loop = false;
+  for (size_t index = 0; index < code->count; index++)
+    locks_loop |=
+        code->at[index].displacement == UV_LOOP_WORK_MUTEX || code->at[index].constant == UV_LOOP_WORK_MUTEX;
+  return locks_loop && count_computed_calls(code) == 1;
+}
+
+static bool calls_back(const struct code *code) {
+  bool cancels = false;
+  for (size_t index = 0; index < code->count; index++)
+    cancels |= (int32_t)code->at[index].constant == CANCELLED;
+  return cancels && count_computed_calls(code) > 0;
+}
+
+// uv__work_submit is the callee that is handed the request's item, as its second argument.
+static struct code *find_submit(struct image *image) {
+  g_autoptr(code_t) fsync = code_read_symbol(image, "uv_fs_fsync", CODE_RSI);
+  for (size_t index = 0; fsync && index < fsync->count; index++) {
+    const struct instruction *call = &fsync->at[index];
+    if (leaves(fsync, call) && !call->through_slot && call->held[CODE_RSI] == UV_FS_ITEM)
+      return code_read(image, call->target, CODE_RSI);
+  }
+  return NULL;
+}
+
+// Submitting calls uv_once, fills the item in, and then takes the queue's lock.
+static bool add_submit(struct libuv *libuv, const struct code *code, int item) {
+  size_t once = next_call(code, 0), lock = next_call(code, once + 1);
+  if (lock >= code->count) return false;
+  bool filled = false;
+  for (size_t index = 0; index < lock; index++)
+    filled |= code->at[index].stores && code_field(&code->at[index]) == item;
+  const struct instruction *call = &code->at[lock];
+  if (!filled || call->flow != FLOW_CALL || !call->target || call->size < 5 || call->size > 6) return false;
+  for (int reg = 0; reg < CODE_REGISTERS; reg++) {
+    if (!code_is_callee_saved(reg) || call->held[reg] == CODE_NONE) continue;
+    struct site *site = add_site(libuv, SITE_SUBMIT, call);
+    if (!site) return false;
+    site->item_register = (uint8_t)reg;
+    site->item_offset = (int16_t)(item - call->held[reg]);
+    return true;
+  }
+  return false;
+}
+
+// uv_queue_work has a copy of its own, unless it calls the other.
+static bool add_queue_work(struct libuv *libuv, uint64_t submit) {
+  g_autoptr(code_t) code = code_read_symbol(libuv->image, "uv_queue_work", CODE_RSI);
+  if (!code) return false;
+  size_t call = next_call(code, 0);
+  return (call < code->count && code->at[call].target == submit) || add_submit(libuv, code, UV_WORK_ITEM);
+}
+
+// A worker changes its other counters, but only reads the pool's size.
+static void note_globals(struct libuv *libuv, const struct code *worker) {
+  for (size_t index = 0; index < worker->count; index++) {
+    const struct instruction *instruction = &worker->at[index];
+    if (instruction->constant < LOWEST_ADDRESS) continue;
+    bool written = false, known = false;
+    for (size_t other = 0; other < worker->count; other++)
+      written |= worker->at[other].stores && worker->at[other].constant == instruction->constant;
+    if (instruction->access_size == sizeof(uint32_t) && !written) libuv->pool_size = instruction->constant;
+    for (size_t other = 0; other < libuv->global_count; other++)
+      known |= libuv->globals[other] == instruction->constant;
+    if (!known && libuv->global_count < LIBUV_MAX_GLOBALS)
+      libuv->globals[libuv->global_count++] = instruction->constant;
+  }
+}
+
+static bool add_worker(struct libuv *libuv, const struct code *worker) {
+  size_t work = 0;
+  while (!code_is_computed_call(&worker->at[work])) work++;
+  size_t after = next_call(worker, work + 1);
+  libuv->work_return = worker->at[work].address + worker->at[work].size;
+  note_globals(libuv, worker);
+  return after < worker->count && add_site(libuv, SITE_STARTED, &worker->at[work]) &&
+         add_site(libuv, SITE_FINISHED, &worker->at[after]);
+}
+
+bool find_pool_sites(struct libuv *libuv) {
+  struct image *image = libuv->image;
+  g_autoptr(code_t) submit = find_submit(image);
+  g_autoptr(code_t) loop_init = code_read_symbol(image, "uv_loop_init", CODE_RDI);
+  if (!submit || !loop_init) return false;
+  g_autoptr(code_t) worker = find_referenced(image, submit, is_worker, 2);
+  g_autoptr(code_t) done = find_referenced(image, loop_init, calls_back, 0);
+  if (!worker || !done) return false;
+  for (size_t index = 0; index < done->count; index++)
+    if (code_is_computed_call(&done->at[index]) && !add_site(libuv, SITE_CALLED_BACK, &done->at[index]))
+      return false;
+  return add_worker(libuv, worker) && add_submit(libuv, submit, 0) && add_queue_work(libuv, submit->start);
+}

@@ -1,0 +1,81 @@
+#include <capstone.h>
+
+#include "collector/libuv/finder_x86_64.h"
+
+struct site *add_site(struct libuv *libuv, enum site_kind kind, const struct instruction *instruction) {
+  if (libuv->site_count == LIBUV_MAX_SITES) return NULL;
+  struct site *site = &libuv->sites[libuv->site_count++];
+  *site = (struct site){.kind = kind,
+                        .phase = PHASE_UNKNOWN,
+                        .address = instruction->address,
+                        .target = instruction->target,
+                        .size = MIN(instruction->size, sizeof site->bytes),
+                        .stepped = !instruction->target || instruction->through_slot};
+  memcpy(site->bytes, instruction->bytes, site->size);
+  return site;
+}
+
+// The constant in a function that does no more than hand one over.
+static uint64_t first_constant(struct image *image, const char *name, uint64_t at_least) {
+  g_autoptr(code_t) code = code_read_symbol(image, name, CODE_RDI);
+  for (size_t index = 0; code && index < code->count; index++) {
+    const struct instruction *instruction = &code->at[index];
+    bool moves = instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA;
+    if (moves && instruction->constant >= at_least) return instruction->constant;
+  }
+  return 0;
+}
+
+static void *examine(struct image *image, void *unused) {
+  (void)unused;
+  struct libuv *libuv = g_new0(struct libuv, 1);
+  struct symbol symbol;
+  if (!image_symbol(image, "uv_run", &symbol)) return libuv;
+  libuv->image = image;
+  libuv->run_start = symbol.address;
+  libuv->run_end = symbol.address + symbol.size;
+  unsigned version = (unsigned)first_constant(image, "uv_version", 1);
+  if (version >> 16 == 1)
+    g_snprintf(libuv->version, sizeof libuv->version, "1.%u.%u", version >> 8 & 255, version & 255);
+  libuv->counts_iterations = version >= 0x012d00;
+  if (version >> 16 > 1) return libuv;  // its structures may be anything
+
+  g_autoptr(code_t) run = code_read(image, symbol.address, CODE_RDI);
+  libuv->has_phases = run && find_phase_sites(libuv, run);
+  if (!libuv->has_phases) libuv->site_count = libuv->call_count = 0;
+  size_t phase_sites = libuv->site_count;
+  libuv->has_pool = find_pool_sites(libuv);
+  if (!libuv->has_pool) libuv->site_count = phase_sites;
+  return libuv;
+}
+
+static void free_libuv(void *libuv) {
+  g_free(libuv);
+}
+
+const struct libuv *libuv_of_image(struct image *image) {
+  const struct libuv *libuv = image_attachment(image, examine, NULL, free_libuv);
+  return libuv->image ? libuv : NULL;
+}
+
+enum phase libuv_phase_at(const struct libuv *libuv, uint64_t address) {
+  for (size_t index = 0; index < libuv->call_count; index++)
+    if (libuv->calls[index].return_address == address) return libuv->calls[index].phase;
+  return PHASE_UNKNOWN;
+}
+
+bool node_version_of_image(struct image *image, char *version, size_t size) {
+  struct symbol symbol;
+  if (!image_exported_symbol(image, "node_module_register", &symbol) ||
+      !image_exported_symbol(image, "napi_get_node_version", &symbol))
+    return false;
+  size_t available = 0;
+  uint32_t numbers[3];
+  const uint8_t *bytes = image_bytes(image, first_constant(image, "napi_get_node_version", 4096), &available);
+  version[0] = 0;
+  if (!bytes || available < sizeof numbers) return true;
+  memcpy(numbers, bytes, sizeof numbers);
+  if (numbers[0] > 0 && numbers[0] < 1000)
+    g_snprintf(version, size, "%u.%u.%u", numbers[0], numbers[1], numbers[2]);
+  return true;
+}

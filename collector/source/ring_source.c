@@ -1,0 +1,402 @@
+#include "collector/source/ring_source.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collector/proc/procfs.h"
+#include "collector/source/ring_reader.h"
+
+// After this long without a pass, the program takes us for dead and stops writing.
+#define PATIENCE_NS (5 * NS_PER_S)
+
+// As `make bench` finds it.
+#define EVENT_COST_IN_CLOCK_READS 1.3
+
+enum { CHUNKS_A_PASS = 64, MAX_LOSS = 1 << 30 };
+
+struct stream {
+  struct ring_cursor cursor;
+  pid_t tid;  // ours; 0 until it is first read
+  uint32_t their_tid;
+  uint64_t dropped;      // that have been counted
+  uint32_t gap_dropped;  // as the last EVENT_GAP had it
+};
+
+// A work event, copied into `work_words`, and waiting to be put in order.
+struct work_entry {
+  int64_t ns;
+  pid_t tid;
+  guint word;
+};
+
+struct ring_source {
+  struct tracee *tracee;
+  struct clock *clock;
+  int fd;
+  struct ring *ring;
+  uint32_t session, sample_count;
+  bool launched, same_pids, use_counter, redirected, told_of_refusal, work_lost;
+  int64_t time_offset_ns;
+  uint64_t streamless;
+  double event_cost_ns;
+  GArray *streams, *work_entries, *work_words;
+  // For the stream that is being read.
+  struct stream *stream;
+  int64_t latest_ns, stream_reached_ns, events;
+};
+
+int ring_source_find(pid_t pid) {
+  g_autoptr(GArray) descriptors = procfs_find_descriptors(pid, "/memfd:" RING_NAME " (deleted)", 1);
+  if (!descriptors->len) return -1;
+  // A fork that has yet to use epoll has its parent's descriptor, but no mapping.
+  g_autoptr(target_t) target = target_open(pid, NULL);
+  g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, g_array_index(descriptors, int, 0));
+  int handle = target ? open(path, O_PATH | O_CLOEXEC) : -1;
+  struct stat file;
+  size_t count = 0;
+  const struct mapping *mappings =
+      handle >= 0 && fstat(handle, &file) == 0 ? target_mappings(target, &count) : NULL;
+  for (size_t index = 0; index < count; index++)
+    if (mappings[index].inode == file.st_ino && mappings[index].device == file.st_dev &&
+        g_str_has_prefix(mappings[index].path, "/memfd:"))
+      return handle;
+  if (handle >= 0) close(handle);
+  return -1;
+}
+
+static uint64_t their_now(const struct ring_source *source) {
+  const struct clock *clock = source->clock;
+  return source->use_counter ? clock->count
+                             : (uint64_t)(clock->now_ns + clock->host_start_ns + source->time_offset_ns);
+}
+
+// A time that the program made up stays within the recording.
+static inline int64_t our_time(struct ring_source *source, uint64_t time) {
+  int64_t ns = source->use_counter ? clock_from_counter(source->clock, time)
+                                   : clock_from_host(source->clock, time - (uint64_t)source->time_offset_ns);
+  if (G_LIKELY(ns <= source->latest_ns)) return MAX(ns, 0);
+  source->latest_ns = clock_now(source->clock);
+  return MIN(ns, source->latest_ns);
+}
+
+// A thread that has ended keeps the number that it knew itself by.
+static pid_t our_tid(const struct ring_source *source, uint32_t theirs) {
+  pid_t pid = source->tracee->program.row.pid;
+  g_autoptr(GArray) tids = source->same_pids ? NULL : procfs_list(TRACEE_MAX_THREADS, "%d/task", pid);
+  for (guint index = tids ? tids->len : 0; index--;) {
+    char status[4096];
+    procfs_read(status, sizeof status, "%d/task/%d/status", pid, g_array_index(tids, int, index));
+    if (procfs_last_number(status, "NSpid") == theirs) return g_array_index(tids, int, index);
+  }
+  return (pid_t)CLAMP(theirs, 1, INT32_MAX);
+}
+
+static void take_loop_events(void *context, const u64 *words, size_t count) {
+  struct ring_source *source = context;
+  struct thread *thread = tracee_thread(source->tracee, source->stream->tid);
+  int64_t ns = 0;
+  for (const u64 *at = words; thread && at < words + count; at += ((const struct event *)at)->words) {
+    const struct event *event = (const struct event *)at;
+    ns = our_time(source, event->time);
+    source->events++;
+    if (G_UNLIKELY(event->kind == EVENT_GAP)) source->stream->gap_dropped = event->value;
+    if (G_UNLIKELY(event->kind == EVENT_EXIT)) {
+      tracee_end_thread(source->tracee, source->stream->tid, ns);
+      break;
+    }
+    thread_event(thread, event, ns);
+  }
+  source->stream_reached_ns = ns;
+}
+
+static void take_work_events(void *context, const u64 *words, size_t count) {
+  struct ring_source *source = context;
+  guint first = source->work_words->len;
+  g_array_append_vals(source->work_words, words, (guint)count);
+  for (guint word = 0; word < count; word += ((const struct event *)(words + word))->words) {
+    const struct event *event = (const struct event *)(words + word);
+    struct work_entry entry = {our_time(source, event->time), source->stream->tid, first + word};
+    if (event->kind >= EVENT_QUEUED) g_array_append_val(source->work_entries, entry);
+    source->events++;
+  }
+}
+
+static int by_time(const void *left, const void *right) {
+  const struct work_entry *first = left, *second = right;
+  return (first->ns > second->ns) - (first->ns < second->ns);
+}
+
+// Whatever led to an event from before `ns` was in the ring before this pass began. Later ones wait for the
+// next.
+static void fold_work(struct ring_source *source, int64_t ns) {
+  if (!source->work_entries->len) return;
+  g_array_sort(source->work_entries, by_time);
+  g_autoptr(GArray) words = g_steal_pointer(&source->work_words);
+  source->work_words = g_array_new(FALSE, FALSE, sizeof(u64));
+  guint kept = 0;
+  for (guint index = 0; index < source->work_entries->len; index++) {
+    struct work_entry entry = g_array_index(source->work_entries, struct work_entry, index);
+    const struct event *event = (const struct event *)&g_array_index(words, u64, entry.word);
+    if (entry.ns <= ns) {
+      pool_fold_event(&source->tracee->pool, entry.tid, event, entry.ns);
+      continue;
+    }
+    entry.word = source->work_words->len;
+    g_array_append_vals(source->work_words, event, event->words);
+    g_array_index(source->work_entries, struct work_entry, kept++) = entry;
+  }
+  g_array_set_size(source->work_entries, kept);
+}
+
+static void restart_pool(struct ring_source *source, int64_t ns) {
+  struct pool_fold *pool = &source->tracee->pool;
+  const struct libuv *libuv = source->tracee->program.libuv;
+  pool_fold_set_traced(pool, false, ns);
+  pool_fold_set_traced(pool, source->ring->redirected && libuv && libuv->has_pool, ns);
+}
+
+static void gap_in_thread(const struct ring_source *source, pid_t tid) {
+  struct thread *thread = tracee_find_thread(source->tracee, tid);
+  if (thread) thread_gap(thread);
+}
+
+// Returns the moment up to which the stream has been read.
+static int64_t read_stream(struct ring_source *source, u32 index, enum stream_state kind, int64_t ns) {
+  struct ring_stream *shared = &source->ring->streams[index];
+  struct stream *stream = source->stream = &g_array_index(source->streams, struct stream, index);
+  if (!stream->tid) stream->tid = our_tid(source, stream->their_tid = shared->tid);
+  // Read first: a stream that closes forgets it.
+  uint64_t dropped = shared->dropped;
+  enum ring_progress progress = ring_read_stream(
+      source->ring, index, &stream->cursor, kind == STREAM_LOOP ? CHUNKS_A_PASS : RING_CHUNKS,
+      kind == STREAM_LOOP ? take_loop_events : take_work_events, source);
+  bool lost = dropped > stream->dropped || progress == RING_BROKEN;
+  if (lost)
+    tracee_lose(source->tracee,
+                progress == RING_BROKEN ? 1 : (int64_t)MIN(dropped - stream->dropped, MAX_LOSS), ns);
+  stream->dropped = MAX(dropped, stream->dropped);
+  if (progress == RING_BROKEN)
+    program_note(&source->tracee->program,
+                 "It overwrote its ring, so some of its threads are no longer shown.");
+  // Where events are still being dropped, no EVENT_GAP has said so yet.
+  if (kind == STREAM_LOOP && progress != RING_BEHIND &&
+      ((int32_t)((uint32_t)dropped - stream->gap_dropped) > 0 || progress == RING_BROKEN)) {
+    gap_in_thread(source, stream->tid);
+    stream->gap_dropped = (uint32_t)dropped;
+  }
+  if (progress == RING_CLOSED) *stream = (struct stream){0};
+  source->work_lost |= lost && kind == STREAM_WORK;
+  return progress == RING_BEHIND ? MIN(source->stream_reached_ns, ns) : ns;
+}
+
+static void begin_session(struct ring_source *source) {
+  struct ring *ring = source->ring;
+  ring->session = 0;
+  ring_reset(ring);
+  g_array_set_size(source->streams, 0);
+  source->streamless = 0;
+  source->sample_count = ring->sample_count - 1;
+  clock_update(source->clock);
+  ring->use_counter = source->use_counter;
+  ring->self_sampling = source->tracee->samples_itself;
+  ring->collector_pid = !source->launched && source->same_pids ? (u32)getpid() : 0;
+  ring->patience = (u64)((double)PATIENCE_NS / (source->use_counter ? source->clock->ns_per_count : 1));
+  ring->heartbeat = their_now(source);
+  ring->session = source->session = g_random_int() | 1;
+}
+
+// The program gave up on us, as when we were stopped. How much it would have written is not known.
+static void resume_session(struct ring_source *source, int64_t ns) {
+  TRACEE_EACH_THREAD(source->tracee, thread) thread_gap(thread);
+  tracee_lose(source->tracee, 1, ns);
+  restart_pool(source, ns);
+  begin_session(source);
+}
+
+static int64_t drain(void *context, int64_t ns) {
+  struct ring_source *source = context;
+  struct ring *ring = source->ring;
+  struct tracee *tracee = source->tracee;
+  ring->heartbeat = their_now(source);
+  if (ring->session != source->session) resume_session(source, ns);
+  if (ring->redirected && !source->redirected) restart_pool(source, tracee->seen_ns);
+  source->redirected = ring->redirected;
+  u32 count = ring->stream_count;
+  count = MIN(count, RING_STREAMS);
+  if (count > source->streams->len) g_array_set_size(source->streams, count);
+  int64_t reached = ns;
+  // All the work there is, so that it is in causal order; but a chain that the program made circular must
+  // end.
+  for (u32 index = 0; index < count && source->work_words->len < (guint)RING_CHUNKS * RING_CHUNK_WORDS;
+       index++)
+    if (ring->streams[index].state == STREAM_WORK) read_stream(source, index, STREAM_WORK, ns);
+  fold_work(source, tracee->over ? INT64_MAX : ns);
+  if (source->work_lost) restart_pool(source, ns);
+  source->work_lost = false;
+  for (u32 index = 0; index < count; index++) {
+    int64_t stream_reached =
+        ring->streams[index].state == STREAM_LOOP ? read_stream(source, index, STREAM_LOOP, ns) : ns;
+    reached = MIN(reached, stream_reached);
+  }
+  uint64_t streamless = ring->streamless;
+  if (streamless > source->streamless)
+    tracee_lose(tracee, (int64_t)MIN(streamless - source->streamless, MAX_LOSS), ns);
+  source->streamless = MAX(streamless, source->streamless);
+  tracee->program.context->recording.target_cost_ns +=
+      (int64_t)((double)source->events * source->event_cost_ns);
+  source->events = 0;
+  return reached;
+}
+
+static void take_sample(struct ring_source *source, const struct ring_mailbox *mailbox) {
+  struct thread *thread = NULL;
+  for (guint index = 0; !thread && index < source->streams->len; index++) {
+    const struct stream *stream = &g_array_index(source->streams, struct stream, index);
+    if (stream->tid && stream->their_tid == mailbox->tid)
+      thread = tracee_find_thread(source->tracee, stream->tid);
+  }
+  size_t size = *(volatile const u64 *)&mailbox->stack_size;
+  if (!thread || size > RING_STACK_SIZE) return;
+  g_autofree uint8_t *stack = g_memdup2(mailbox->stack, size);
+  struct observation observation = {
+      .time_ns = our_time(source, mailbox->time),
+      .state = THREAD_RUNNING,
+      .syscall = SYSCALL_NONE,
+      .snapshot = {.known = (1 << REGISTER_COUNT) - 1, .stack = stack, .stack_size = size}};
+  memcpy(observation.snapshot.registers, mailbox->registers, sizeof observation.snapshot.registers);
+  observation_take_arguments(&observation);
+  watch_observe(&thread->watch, &observation);
+}
+
+static void collect(void *context) {
+  struct ring_source *source = context;
+  struct ring *ring = source->ring;
+  if (!source->tracee->samples_itself || ring->sample_count == source->sample_count) return;
+  source->sample_count = ring->sample_count;
+  for (struct ring_mailbox *mailbox = ring->mailboxes; mailbox < ring->mailboxes + RING_MAILBOXES;
+       mailbox++) {
+    if (mailbox->state != MAILBOX_FULL) continue;
+    take_sample(source, mailbox);
+    mailbox->state = MAILBOX_FREE;
+  }
+}
+
+static void settle(void *context, int64_t ns) {
+  struct ring_source *source = context;
+  (void)ns;
+  int refusal = (int)source->ring->redirect_errno;
+  if (refusal && !source->told_of_refusal) {
+    g_autofree char *note = g_strdup_printf(
+        "Its code could not be changed (%s), so ticks and stalls come from its epoll calls, with no phases "
+        "or work.",
+        g_strerror(refusal));
+    program_note(&source->tracee->program, note);
+    source->told_of_refusal = true;
+  }
+  for (guint index = 0; source->tracee->samples_itself && index < source->streams->len; index++) {
+    const struct thread *thread =
+        tracee_find_thread(source->tracee, g_array_index(source->streams, struct stream, index).tid);
+    u32 wanted = thread && thread->watch.active ? (u32)(thread->watch.period_ns / NS_PER_US) : 0;
+    if (source->ring->streams[index].sample_period_us != wanted)
+      source->ring->streams[index].sample_period_us = wanted;
+  }
+}
+
+static void hint(void *context, struct thread *thread, uint64_t adopted, uint64_t stack_pointer) {
+  struct ring_source *source = context;
+  (void)stack_pointer;
+  for (guint index = 0; adopted && index < source->streams->len; index++) {
+    struct ring_stream *stream = &source->ring->streams[index];
+    if (g_array_index(source->streams, struct stream, index).tid != thread->tid ||
+        stream->state != STREAM_LOOP)
+      continue;
+    stream->hint_loop = thread->facts.address;
+    stream->hint_adopted = adopted;
+  }
+}
+
+static int64_t close_source(void *context, int64_t ns) {
+  struct ring_source *source = context;
+  struct ring *ring = source->ring;
+  if (source->tracee->over) {
+    for (int pass = 0; pass < RING_CHUNKS / CHUNKS_A_PASS && drain(source, ns) < ns; pass++) continue;
+    if (ring->exit_time) ns = our_time(source, ring->exit_time);
+  }
+  ring->session = 0;
+  madvise(ring->chunks, sizeof *ring - offsetof(struct ring, chunks), MADV_REMOVE);
+  munmap(ring, sizeof *ring);
+  close(source->fd);
+  g_array_unref(source->streams);
+  g_array_unref(source->work_entries);
+  g_array_unref(source->work_words);
+  g_free(source);
+  return ns;
+}
+
+static const struct source_methods methods = {hint, collect, drain, settle, close_source};
+
+// A description of our own holds the lock, which so goes when we do. The seals keep the file from shrinking
+// under us, and show that it is memory.
+static struct ring *map_ring(int handle, int *fd) {
+  g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", handle);
+  struct stat file;
+  *fd = fstat(handle, &file) == 0 && S_ISREG(file.st_mode) && file.st_size == sizeof(struct ring)
+            ? open(path, O_RDWR | O_CLOEXEC)
+            : -1;
+  close(handle);
+  int seals = *fd >= 0 ? fcntl(*fd, F_GET_SEALS) : -1;
+  struct ring *ring = seals >= 0 && seals & F_SEAL_SHRINK && flock(*fd, LOCK_EX | LOCK_NB) == 0
+                          ? mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0)
+                          : MAP_FAILED;
+  if (ring != MAP_FAILED && ring->version == RING_VERSION) return ring;
+  if (ring != MAP_FAILED) munmap(ring, sizeof *ring);
+  if (*fd >= 0) close(*fd);
+  return NULL;
+}
+
+bool ring_source_is_free(int handle) {
+  int fd;
+  struct ring *ring = map_ring(handle, &fd);
+  if (!ring) return false;
+  munmap(ring, sizeof *ring);
+  close(fd);
+  return true;
+}
+
+bool ring_source_start(struct tracee *tracee, int handle, bool launched) {
+  int fd;
+  struct ring *ring = map_ring(handle, &fd);
+  if (!ring) return false;
+  struct program *program = &tracee->program;
+  struct clock *clock = &program->context->clock;
+  struct ring_source *source = g_new(struct ring_source, 1);
+  *source = (struct ring_source){.tracee = tracee,
+                                 .clock = clock,
+                                 .fd = fd,
+                                 .ring = ring,
+                                 .launched = launched,
+                                 .use_counter = clock->has_counter,
+                                 .same_pids = procfs_shares_namespace(program->row.pid, "pid"),
+                                 .time_offset_ns = procfs_monotonic_offset(program->row.pid),
+                                 .event_cost_ns = EVENT_COST_IN_CLOCK_READS * clock_read_cost_ns(clock),
+                                 .streams = g_array_new(FALSE, TRUE, sizeof(struct stream)),
+                                 .work_entries = g_array_new(FALSE, FALSE, sizeof(struct work_entry)),
+                                 .work_words = g_array_new(FALSE, FALSE, sizeof(u64))};
+  tracee->samples_itself = sampler_perf_access() != PERF_FULL;
+  tracee_set_source(tracee, &methods, source);
+  begin_session(source);
+  if (!launched && !ring->redirected && program->libuv)
+    program_note(program,
+                 "It was started without loopscope, so its library reports epoll calls only: a stall's phase "
+                 "comes from its stack, and work is seen only while the pool is jammed.");
+  return true;
+}
+
+bool ring_source_is(const struct tracee *tracee, int fd) {
+  struct stat ours, theirs;
+  return tracee->methods == &methods && fstat(((const struct ring_source *)tracee->source)->fd, &ours) == 0 &&
+         fstat(fd, &theirs) == 0 && ours.st_ino == theirs.st_ino;
+}

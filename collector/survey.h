@@ -1,0 +1,18 @@
+// Lists the processes that have an event loop, from /proc alone: it reads no process's memory.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct looper {
+  pid_t pid;
+  char *user, *command, *runtime;
+  char *container;  // or NULL
+  unsigned loops;
+  double cpu;          // its share of a core, over a moment
+  const char *attach;  // "library", "ebpf", or what is lacking
+};
+
+// Busiest first. *hidden counts the processes that this user may not look into. The caller frees the array.
+GPtrArray *survey_loopers(size_t *hidden);
