@@ -2,7 +2,7 @@ PROJECT_FOLDERS := $(wildcard trace probe bpf collector viewer cli demo tests pa
 C_FILES := $(sort $(shell find $(PROJECT_FOLDERS) -name '*.[ch]'))
 SHELL_FILES = $(shell find $(PROJECT_FOLDERS) -name '*.bats' -o -name '*.bash') \
   $(shell grep -rlsE '^#!.*\b(ba)?sh$$' .ci $(PROJECT_FOLDERS))
-TIDY_FLAGS = $(LANGUAGE) $(INCLUDES)
+TIDY_FLAGS = $(LANGUAGE) $(INCLUDES) -Iprobe
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | all
 	@mkdir -p $(@D)
@@ -28,7 +28,7 @@ lint-js:
 	npx tsc
 
 lint-warnings:
-	@$(MAKE) -s BUILD=build-lint WERROR=1 all
+	@$(MAKE) -s BUILD=build-lint WERROR=1 all build-lint/demo-server
 
 format:
 	@clang-format -i $(C_FILES)

@@ -1,0 +1,30 @@
+// The options that the commands which record share: the target, and how to trace it.
+#pragma once
+
+#include "cli/command.h"
+#include "collector/recorder.h"
+
+// Declare with g_auto(scoped_recording), zeroed.
+typedef struct recording_request {
+  // As typed.
+  char **pids, **source_maps;
+  char *match, *output, *duration, *threshold, *budget, *keep, *max_size;
+  gboolean force;
+
+  GArray *pid_numbers;
+  struct recorder_options options;
+} scoped_recording;
+
+// Parses the target options, those for a trace unless the recording is an instant, and `more`, which may be
+// NULL. Fills in `options`, which has no target if none was given.
+bool recording_parse(struct recording_request *request, const struct command *command,
+                     const GOptionEntry *more, int argc, char **argv, GError **error);
+bool recording_has_target(const struct recording_request *request);
+void recording_add_pid(struct recording_request *request, pid_t pid);
+void recording_clear(struct recording_request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scoped_recording, recording_clear)
+
+// A private folder for a trace that is not kept, and its removal with all that it holds. The caller frees the
+// name.
+char *scratch_folder_new(GError **error);
+void scratch_folder_remove(const char *folder);
