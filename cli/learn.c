@@ -10,7 +10,6 @@
 #include "viewer/screen/terminal/terminal.h"
 #include "viewer/text.h"
 
-#define TRACE_SUFFIX ".loopscope"
 #define GET_NODE "install Node 18 or later ('sudo apt install nodejs', or from https://nodejs.org)"
 #define DEFAULT_LIMIT_NS (10 * NS_PER_S)
 #define LESSON_LIMIT_NS (60 * NS_PER_S)
@@ -36,7 +35,8 @@ static void list_lessons(void) {
 // A lesson's later runs are kept beside the first, as NAME-2.loopscope and so on.
 static char *trace_path_of_run(const char *path, size_t number) {
   if (!path || number == 1) return g_strdup(path);
-  const char *suffix = g_str_has_suffix(path, TRACE_SUFFIX) ? TRACE_SUFFIX : "";
+  const char *suffix = strrchr(path, '.');
+  if (!suffix || strchr(suffix, '/')) suffix = "";
   return g_strdup_printf("%.*s-%zu%s", (int)(strlen(path) - strlen(suffix)), path, number, suffix);
 }
 
@@ -193,14 +193,14 @@ static int run(const struct command *command, int argc, char **argv, GError **er
       {"list", 'l', 0, G_OPTION_ARG_NONE, &options.list, "List the lessons", NULL},
       {"predict", 0, 0, G_OPTION_ARG_NONE, &options.predict, "Ask which callback runs next before showing it",
        NULL},
-      {"play", 0, 0, G_OPTION_ARG_STRING, &options.play, "Play by itself, with this long for each step",
+      {"play", 0, 0, G_OPTION_ARG_FILENAME, &options.play, "Play by itself, with this long for each step",
        "TIME"},
       {"print", 0, 0, G_OPTION_ARG_NONE, &options.print, "Write the steps as text", NULL},
       {"html", 0, 0, G_OPTION_ARG_NONE, &options.html, "Write the steps as one offline web page", NULL},
       {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Write the steps as JSON", NULL},
       {"client", 0, 0, G_OPTION_ARG_FILENAME, &options.client,
        "Run this once the script listens, with its port in $PORT", "COMMAND"},
-      {"duration", 'd', 0, G_OPTION_ARG_STRING, &options.duration, "Stop the script after this long (10s)",
+      {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &options.duration, "Stop the script after this long (10s)",
        "TIME"},
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output, "Keep the trace, for 'loopscope view'",
        "FILE"},
