@@ -5,7 +5,7 @@
 #include "cli/command.h"
 
 // In the order of the help. NAME stands for NAME_command, in cli/NAME.c.
-#define COMMANDS(X) X(top) X(record) X(view) X(report) X(dump) X(ps) X(sql) X(export)
+#define COMMANDS(X) X(top) X(record) X(view) X(report) X(dump) X(ps) X(sql) X(export) X(learn)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define LIST(name) &name##_command,
