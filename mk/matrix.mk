@@ -1,5 +1,6 @@
-# `make test-matrix` runs the tests that depend on Node's version on each supported one, from conda-forge.
-NODE_VERSIONS ?= 18 20 22 24 26
+# `make test-matrix` runs the tests that depend on Node's version on each supported one: conda-forge's
+# builds, and Debian's stripped one.
+NODE_VERSIONS ?= 18 20 22 24 26 debian
 MATRIX_TESTS = $(wildcard tests/e2e/stacks-node.bats tests/e2e/stacks-maps.bats tests/e2e/incidents.bats)
 
 $(BUILD)/nodes/%/bin/node:
@@ -7,9 +8,12 @@ $(BUILD)/nodes/%/bin/node:
 	  "install it as https://mamba.readthedocs.io describes, or test one Node with NODE=... make test-e2e" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix "$(abspath $(BUILD))/nodes/$*" --override-channels --channel conda-forge nodejs=$*
 
+$(BUILD)/nodes/debian/bin/node: tests/tools/debian-node
+	$< unpack $(BUILD)/nodes/debian
+
 .PHONY: test-matrix
 test-matrix: test-setup
-	@$(MAKE) -j1 $(NODE_VERSIONS:%=$(BUILD)/nodes/%/bin/node)
+	@for version in $(NODE_VERSIONS); do $(MAKE) -s $(BUILD)/nodes/$$version/bin/node || exit; done
 	@$(MAKE) test-build
 	@failed=; for version in $(NODE_VERSIONS); do \
 	  node="$(abspath $(BUILD))/nodes/$$version/bin/node"; \

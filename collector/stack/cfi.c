@@ -176,7 +176,7 @@ enum step cfi_step(struct image *image, uint64_t address, struct memory *memory,
   if (!(caller.known & 1u << REGISTER_PC)) return STEP_FAILED;
   for (int number = 0; number < REGISTER_PC; number++)
     if (caller.interrupted || CALLEE_SAVED_REGISTERS & 1u << number) recover(&machine, rule, number, &caller);
-  if (caller.values[REGISTER_PC] == 0) return STEP_OUTERMOST;
+  if (caller.values[REGISTER_PC] == 0) return STEP_FAILED;
   // Only a signal handler may be on another stack. vfork holds its return address in a register.
   uint64_t least = registers->values[REGISTER_SP] + !registers->interrupted;
   if (!caller.interrupted && caller.values[REGISTER_SP] < least) return STEP_FAILED;

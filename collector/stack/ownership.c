@@ -12,9 +12,17 @@ static const char *const SYSTEM_LIBRARIES[] = {
     "*/libssl*.so*",   "*/libz.so*",     "*/libcrypto*.so*", "*/libzstd.so*",    "*/libbrotli*.so*",
     "*/libicu*.so*",   "*/libcares.so*", "*/libnghttp*.so*", "*/libsqlite3.so*", "*/libabsl*.so*",
     "*/libsimd*.so*",  "*/libada.so*",   "*/lib?san.so*",    "*/libpython*.so*", NULL};
-static const char *const DEPENDENCIES[] = {
-    "*/node_modules/*", "node_modules/*",      "*/site-packages/*", "*/.yarn/*",           "/usr/include/*",
-    "/usr/lib/gcc/*",   "/usr/share/nodejs/*", "/rustc/*",          "*/.cargo/registry/*", NULL};
+static const char *const DEPENDENCIES[] = {"*/node_modules/*",
+                                           "node_modules/*",
+                                           "*/site-packages/*",
+                                           "*/.yarn/*",
+                                           "/usr/include/*",
+                                           "*/include/node/*",
+                                           "/usr/lib/gcc/*",
+                                           "/usr/share/nodejs/*",
+                                           "/rustc/*",
+                                           "*/.cargo/registry/*",
+                                           NULL};
 static const char *const RUNTIME_FUNCTIONS[] = {
     "uv_*",         "__*",          "_IO_*", "_int_*", "_start", "_start_c",
     "libc_start_*", "start_thread", "clone", "clone3", NULL};

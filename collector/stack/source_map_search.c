@@ -5,13 +5,13 @@
 
 #include "collector/stack/ownership.h"
 
-static struct source_map *from_data_url(const char *url, const char *folder) {
-  const char *comma = strchr(url, ',');
+static struct source_map *from_data_url(char *url, const char *folder) {
+  char *comma = strchr(url, ',');
   if (!comma) return NULL;
   if (g_strrstr_len(url, comma - url, ";base64")) {
-    gsize size;
-    g_autofree char *text = (char *)g_base64_decode(comma + 1, &size);
-    return size ? source_map_parse(text, size, folder) : NULL;
+    gsize size = 0;
+    if (strnlen(comma + 1, 4) == 4) g_base64_decode_inplace(comma + 1, &size);
+    return source_map_parse(comma + 1, size, folder);
   }
   g_autofree char *text = g_uri_unescape_string(comma + 1, NULL);
   return text ? source_map_parse(text, strlen(text), folder) : NULL;
@@ -44,7 +44,7 @@ static char *declared_path(const char *url, const char *folder) {
   return source_url_to_path(plain ? plain : url, folder);
 }
 
-struct source_map *source_map_search(struct target *target, const char *script, const char *url,
+struct source_map *source_map_search(struct target *target, const char *script, char *url,
                                      const char *const *folders) {
   g_autofree char *folder = g_path_get_dirname(script);
   struct source_map *map = url && g_str_has_prefix(url, "data:") ? from_data_url(url, folder) : NULL;

@@ -4,7 +4,8 @@
 #include "collector/proc/target.h"
 #include "collector/stack/source_map.h"
 
-// `url` is the script's sourceMappingURL or NULL. `folders` ends in NULL or is NULL; they are opened with our
-// own rights, and all else with the target's. The caller frees the map. NULL if there is none.
-struct source_map *source_map_search(struct target *target, const char *script, const char *url,
+// `url` is the script's sourceMappingURL or NULL; an inline map is decoded where it lies. `folders` ends in
+// NULL or is NULL; they are opened with our own rights, and all else with the target's. The caller frees the
+// map. NULL if there is none.
+struct source_map *source_map_search(struct target *target, const char *script, char *url,
                                      const char *const *folders);

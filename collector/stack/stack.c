@@ -40,7 +40,7 @@ struct stack_walker *stack_walker_new(struct target *target, const char *const *
   struct stack_walker *walker = g_new0(struct stack_walker, 1);
   walker->target = target;
   walker->source_map_folders = source_map_folders;
-  walker->memory = walker->v8.heap.memory = memory_new(target);
+  walker->memory = memory_new(target);
   walker->locator = walker->v8.locator = locator_new(target);
   walker->names = native_names_new(target, walker->locator);
   walker->scripts = v8_scripts_new();
@@ -91,7 +91,7 @@ void stack_walker_prepare(struct stack_walker *walker) {
 static void read_javascript(struct stack_walker *walker, const struct machine_stack *machine,
                             bool *is_regexp) {
   struct v8_heap *heap = &walker->v8.heap;
-  heap->layout = layout_of(walker);
+  *heap = (struct v8_heap){.memory = walker->memory, .layout = layout_of(walker)};
   for (size_t i = 0; i < machine->count && heap->layout; i++) {
     struct v8_frame frame;
     v8_frame_read(&walker->v8, &machine->frames[i], &frame);

@@ -8,7 +8,8 @@
 #define MAX_STEPS 100000
 #define MAX_SEARCHES 32
 #define SEARCH_BYTES (32u << 10)
-#define TRIAL_STEPS 6
+#define MAX_REALIGNED_FRAME_BYTES 4096
+#define TRIAL_STEPS 12
 
 struct unwinder {
   struct locator *locator;
@@ -138,6 +139,29 @@ static bool search_return_address(struct unwinder *unwinder, const struct place 
   return false;
 }
 
+// OpenSSL's hashes keep the stack pointer that they were entered with below the current one, out of a
+// snapshot's reach, but leave copies of it in their frame.
+static bool search_entry_pointer(struct unwinder *unwinder, const struct place *place,
+                                 struct registers *registers) {
+  uint64_t sp = registers->values[REGISTER_SP], entry;
+  for (uint64_t slot = sp;
+       slot - sp < MAX_REALIGNED_FRAME_BYTES && memory_stack_word(unwinder->memory, slot, &entry);
+       slot += WORD_BYTES) {
+    struct registers caller;
+    if (entry <= slot || entry - sp > MAX_REALIGNED_FRAME_BYTES ||
+        !return_through(unwinder, entry, &caller) || !stands_trial(unwinder, place, caller, false))
+      continue;
+    *registers = caller;
+    return true;
+  }
+  return false;
+}
+
+static bool search_caller(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  return (has_rule(place) && search_entry_pointer(unwinder, place, registers)) ||
+         search_return_address(unwinder, place, registers);
+}
+
 static bool may_search(struct unwinder *unwinder) {
   return ++unwinder->searches <= MAX_SEARCHES;
 }
@@ -158,8 +182,7 @@ static enum step step_out(struct unwinder *unwinder, struct registers *registers
   }
   if (step == STEP_OUTERMOST) return step;
   if (step != STEP_TAKEN)
-    return may_search(unwinder) && search_return_address(unwinder, &place, registers) ? STEP_TAKEN
-                                                                                      : STEP_FAILED;
+    return may_search(unwinder) && search_caller(unwinder, &place, registers) ? STEP_TAKEN : STEP_FAILED;
   frame->chained = !has_rule(&place);
   frame->fp = before.values[REGISTER_FP];
   return step;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Source maps, and the files that a script can point us at.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034
 load common
 load stacks
 
@@ -21,6 +21,9 @@ gives_original() {
     all(.file == $file) and .[0].column == 11' --arg file "$PWD/src/orders.ts" \
     --argjson waits "$(line_of src/orders.ts waits)" --argjson repeats "$(line_of src/orders.ts repeats)"
 }
+
+# The Node on PATH, since the one under test may be where that user cannot reach.
+start_as_nobody() { start setpriv --reuid 65534 --regid 65534 --groups 4242 node dist/app.js; }
 
 stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/app.js"))'; }
 
@@ -74,7 +77,7 @@ stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/ap
 @test "root reads no map that the target's user may not" {
   needs_root
   bundle --sourcemap
-  start setpriv --reuid 65534 --regid 65534 --groups 4242 "$NODE" dist/app.js
+  start_as_nobody
   chmod 600 dist/app.js.map
   stays_minified
   chmod 640 dist/app.js.map
@@ -88,7 +91,7 @@ stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/ap
 @test "a user with CAP_SYS_PTRACE lends the target none of its own rights" {
   needs_root
   bundle --sourcemap
-  start setpriv --reuid 65534 --regid 65534 --clear-groups "$NODE" dist/app.js
+  start_as_nobody
   cp "$BUILD/tests/tools/stack-samples" .
   sample() {
     setpriv --reuid 4243 --regid 4243 --clear-groups --inh-caps +sys_ptrace,+dac_read_search \

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # JavaScript frames. `make test-matrix` runs this file on every supported Node.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034
 load common
 load stacks
 
@@ -73,18 +73,44 @@ busy_at() {
   agrees_with_v8 'café #1/module.mjs'
 }
 
-@test "builtins that V8 has copied, rather than mapped, beside its code" {
+# Makes $NODE use a copy of the file that holds V8, edited by a sed script, and then deleted.
+use_deleted_v8() {
   local binary
   binary=$("$NODE" -p 'fs.readFileSync("/proc/self/maps", "utf8").match(/\/.*libnode\.so.*/)?.[0] ?? process.execPath')
-  cp "$binary" .
-  # V8 copies them when its file is gone.
-  exec 8<"${binary##*/}"
-  rm "${binary##*/}"
+  LC_ALL=C sed -z "$1" "$binary" >v8
+  chmod +x v8
+  exec 8<v8
+  rm v8
   if [[ $binary == *libnode* ]]; then
-    LD_LIBRARY_PATH=${binary%/*} LD_PRELOAD=/proc/self/fd/8 agrees_with_v8 "$STACKS/shapes.js" methods
+    printf '#!/bin/bash\nLD_LIBRARY_PATH=%q LD_PRELOAD=/proc/self/fd/8 exec %q "$@"\n' "${binary%/*}" "$NODE" >node
+    chmod +x node
+    NODE=$PWD/node
   else
-    NODE=/proc/self/fd/8 agrees_with_v8 "$STACKS/shapes.js" methods
+    NODE=/proc/self/fd/8
   fi
+}
+
+@test "a deleted Node, which copies its builtins where it would have mapped them" {
+  use_deleted_v8 ''
+  agrees_with_v8 "$STACKS/shapes.js" methods
+}
+
+@test "an unknown V8 still gets native frames" {
+  use_deleted_v8 's/^v8dbg_type_Script__/v8dbg_type_Scrypt__/'
+  start "$NODE" "$STACKS/busy.js" json
+  soon 80 '.complete and all(.frames[]; .kind != "js") and any(names[]; test("JsonStringif")) and
+    (names | index("uv_run"))'
+}
+
+@test "an addon is the application's, unless it is in node_modules" {
+  mkdir node_modules
+  cc -O2 -g -shared -fPIC "$STACKS/addon.c" -o addon.node
+  cp addon.node node_modules
+  echo 'setTimeout(function mine() { console.log(1); require(process.argv[2])(); });' >app.js
+  start "$NODE" app.js ./addon.node
+  soon 100 "own | map(at) == [[\"resize_image\", $(line_of "$STACKS/addon.c" resizes)], [\"mine\", 1]]"
+  start "$NODE" app.js addon.node
+  soon 100 '(own | map(.function)) == ["mine"] and (names | index("resize_image"))'
 }
 
 @test "a stack that is too deep keeps both ends" {

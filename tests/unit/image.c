@@ -73,7 +73,7 @@ Test(target, reading_stops_at_a_gap_and_with_the_process) {
   munmap(pages + 4096, 4096);
   pages[4095] = 'x';
   pid_t child = fork();
-  while (child == 0) pause();
+  if (child == 0) _exit(pause());
   g_autoptr(target_t) target = target_open(child, NULL);
   cr_expect(target_read_some(target, (uint64_t)pages + 4095, buffer, sizeof buffer) == 1 && buffer[0] == 'x');
   cr_expect_not(target_read(target, (uint64_t)pages + 4095, buffer, sizeof buffer));

@@ -149,12 +149,11 @@ static void read_interrupted(struct v8_reader *reader, const struct machine_fram
 static void read_generated(struct v8_reader *reader, const struct machine_frame *machine,
                            struct v8_frame *frame) {
   uint64_t address = machine_frame_instruction(machine), marker = slot(reader, machine, SLOT_MARKER);
-  struct v8_code code;
-  // WebAssembly's frames have a type, and its code no header to search for.
+  // Of generated code, only regular expressions and WebAssembly have frames with a type.
   bool typed = marker && marker < 256 && marker % 2 == 0;
-  if (typed && (int64_t)marker / 2 == reader->heap.layout->regexp_frame)
-    frame->regexp = true;
-  else if (typed || !v8_code_at(&reader->heap, &reader->code_hints, address, &code))
+  struct v8_code code = {.kind = V8_CODE_REGEXP};
+  if (typed ? (int64_t)marker / 2 != reader->heap.layout->regexp_frame
+            : !v8_code_at(&reader->heap, &reader->code_hints, address, &code))
     add_unreadable(frame);
   else if (code.kind == V8_CODE_REGEXP)
     frame->regexp = true;

@@ -27,11 +27,8 @@ int32_t v8_map_type(struct v8_heap *heap, uint64_t map) {
   if (instance_type(heap, memory_word(heap->memory, map - HEAP_TAG)) != heap->layout->map_type)
     return V8_NO_TYPE;
   int32_t type = instance_type(heap, map);
-  // The maps of JavaScript's own objects, whose types begin above this, come and go.
-  if (type >= 0 && type < 1024) {
-    heap->known_maps[slot].map = map;
-    heap->known_maps[slot].type = type;
-  }
+  heap->known_maps[slot].map = map;
+  heap->known_maps[slot].type = type;
   return type;
 }
 

@@ -10,7 +10,7 @@
 struct v8_heap {
   struct memory *memory;
   const struct v8_layout *layout;
-  // Maps of the kinds of object read here never move or die.
+  // Good for one walk, as maps too can move.
   struct {
     uint64_t map;
     int32_t type;
