@@ -24,6 +24,6 @@ const struct command view_command = {
     .name = "view",
     .arguments = "FILE",
     .summary = "Show the timeline of a trace, finished or still growing",
-    .examples = "  loopscope view server.trace\n\nIn the viewer, ? lists the keys.\n",
+    .examples = "  loopscope view incident.loopscope\n\nIn the viewer, ? lists the keys.\n",
     .run = run,
 };

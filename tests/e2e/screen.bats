@@ -30,6 +30,7 @@ view() {
 press() { screen send-keys -- "$@"; }
 shows() { eventually screen_shows "$1"; }
 same_as() { screen capture-pane -p | diff -u "$1" -; }
+second_row_is_selected() { [[ $(screen capture-pane -p | sed -n 5p) == ▸* ]]; }
 viewer_pid() { pgrep -x loopscope -P "$(screen display -p '#{pane_pid}')"; }
 mouse() { screen send-keys -l "$(printf '\033[<%d;%d;%dM\033[<%d;%d;%dm' "$1" "$2" "$3" "$1" "$2" "$3")"; }
 
@@ -259,5 +260,63 @@ tour() {
   done
   screen resize-window -x 80 -y 24
   press 1 q
+  shows '^status 0'
+}
+
+@test "top shows a stall's culprit while it lasts, the output, and how the command ended" {
+  cat >server.js <<'END'
+const fs = require('node:fs');
+function waitForRelease() {
+  while (!fs.existsSync('release')) for (let i = 0; i < 1e6; i++);
+}
+const timer = setInterval(() => {
+  if (!fs.existsSync('hang')) return;
+  clearInterval(timer);
+  waitForRelease();
+  process.exitCode = 7;
+}, 5);
+console.log('\x1b[32mready\x1b[0m to serve');
+END
+  start 120x36 "loopscope top -- '$NODE' server.js"
+  shows '● live'
+  shows 'no stall|latest stall'
+  shows '^ [0-9:.]+  ready to serve'
+  shows 'reaches back to the start'
+  touch hang
+  shows 'ongoing stall'
+  shows 's\+ in timers'
+  shows 'waitForRelease  server.js:3'
+  press Enter
+  shows '▸ +3 +while'
+  press 1 s C-u copy.loopscope Enter
+  shows 'Saved copy.loopscope'
+  touch release
+  shows '■ ended'
+  shows 'exited with status 7'
+  press q
+  shows '^status 0'
+  terminal_is_sane
+  report_holds copy.loopscope 'any(.stalls[]; .culprit.function == "waitForRelease")'
+  run ! grep -q 'to serve' copy.loopscope
+}
+
+@test "top with no target picks one from a list" {
+  needs_root
+  echo "process.title = process.argv[2]; setInterval(() => {}, 5); require('node:fs').writeFileSync(process.title, '')" >idle.js
+  cat >both.sh <<END
+'$NODE' idle.js first-server &
+'$NODE' idle.js second-server &
+until [ -e first-server ] && [ -e second-server ]; do sleep 0.05; done
+loopscope top
+END
+  start 120x30 'unshare --pid --fork --kill-child --mount-proc sh both.sh'
+  shows 'Choose a process'
+  press Down
+  eventually second_row_is_selected
+  local name
+  name=$(screen_shows '▸' | grep -oE '(first|second)-server')
+  press Enter
+  shows "loopscope  $name.*● live"
+  press q
   shows '^status 0'
 }

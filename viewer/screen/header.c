@@ -1,5 +1,6 @@
 #include "viewer/screen/header.h"
 
+#include "viewer/each.h"
 #include "viewer/screen/describe.h"
 
 enum { TAB_PADDING = 4, RECENT_COLUMNS = 10 };
@@ -114,8 +115,7 @@ static double sampled_share(const struct viewer *viewer, int64_t process) {
   struct range extent = viewer->window.extent;
   g_autoptr(GArray) stretches = trace_stretches(viewer->trace, extent);
   double sampled_ns = 0;
-  for (guint i = 0; i < stretches->len; i++) {
-    const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+  EACH (const struct stretch, stretch, stretches) {
     if (stretch->kind != STRETCH_SAMPLED || (stretch->process && stretch->process != process)) continue;
     int64_t end_ns = stretch->end_ns == UNMEASURED ? extent.to_ns : MIN(stretch->end_ns, extent.to_ns);
     sampled_ns += (double)(end_ns - MAX(stretch->start_ns, extent.from_ns));

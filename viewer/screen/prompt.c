@@ -8,7 +8,7 @@ void prompt_open(struct prompt *prompt, const struct viewer *viewer, int action)
   if (action != ACTION_SAVE) return;
   const struct recording *recording = trace_recording(viewer->trace);
   struct figure time = format_clock(recording, recording->duration_ns, 0);
-  g_string_printf(prompt->text, "loopscope-%s.trace", g_strdelimit(time.text, ":", '-'));
+  g_string_printf(prompt->text, "trace-%s.loopscope", g_strdelimit(time.text, ":", '-'));
 }
 
 static const char *previous_character(const GString *text, const char *at) {

@@ -1,4 +1,5 @@
 // The lanes that say what went wrong: in the program, and in our view of it.
+#include "viewer/each.h"
 #include "viewer/screen/describe.h"
 #include "viewer/screen/lanes/plot.h"
 
@@ -48,8 +49,7 @@ static void draw_caption(const struct plot *plot, const struct episode *episode)
 static void draw_other_episodes(const struct plot *plot) {
   const struct lanes *lanes = plot->lanes;
   g_autoptr(GArray) episodes = trace_episodes(lanes->trace, 0, grid_range(lanes->grid), MOST_EPISODES);
-  for (guint i = 0; i < episodes->len; i++) {
-    const struct episode *episode = &g_array_index(episodes, struct episode, i);
+  EACH (const struct episode, episode, episodes) {
     bool ours =
         episode->loop ? episode->loop == lanes->loop->loop.id : episode->process == lanes->loop->loop.process;
     if (!ours || episode->kind == EPISODE_STALL) continue;

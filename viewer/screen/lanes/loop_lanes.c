@@ -1,5 +1,6 @@
 // The lanes that come from ticks: bars while ticks are dense, and labelled blocks once they can be told
 // apart.
+#include "viewer/each.h"
 #include "viewer/screen/lanes/plot.h"
 
 enum { LEAST_DEPTH_SCALE = 8 };
@@ -56,8 +57,7 @@ static void draw_segment(const struct plot *plot, enum phase lane, enum phase ph
 }
 
 static void draw_segments(const struct plot *plot, enum phase lane) {
-  for (guint i = 0; i < plot->lanes->ticks->len; i++) {
-    const struct tick *tick = &g_array_index(plot->lanes->ticks, struct tick, i);
+  EACH (const struct tick, tick, plot->lanes->ticks) {
     int64_t at_ns = tick->start_ns;
     for (enum segment segment = 0; segment < SEGMENT_COUNT; at_ns += tick->segment_ns[segment++])
       draw_segment(plot, lane, segment_phase(segment),

@@ -1,4 +1,5 @@
 // The lanes of a threadpool: what each worker ran, and how much work waited.
+#include "viewer/each.h"
 #include "viewer/screen/lanes/plot.h"
 #include "viewer/screen/work.h"
 
@@ -31,8 +32,7 @@ static bool draw_requests(const struct plot *plot, int worker, int64_t busy_ns) 
   g_autoptr(GArray) list =
       trace_work(lanes->trace, lanes->pool->process, worker, grid_range(lanes->grid), most + 3);
   if (list->len == most + 3) return false;
-  for (guint i = 0; i < list->len; i++) {
-    const struct work *work = &g_array_index(list, struct work, i);
+  EACH (const struct work, work, list) {
     struct range run = work_step_range(lanes->trace, work, WORK_RUNNING);
     if (run.to_ns - run.from_ns >= lanes->grid.width_ns)
       plot_block(plot, plot_covered(lanes->grid, run), colour_of(worker), work->kind,

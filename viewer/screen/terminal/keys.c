@@ -1,5 +1,7 @@
 #include "viewer/screen/terminal/keys.h"
 
+#include "viewer/each.h"
+
 enum { HELP_KEYS_WIDTH = 20, HELP_WIDTH = 76, KEPT_HINTS = 2 };
 
 static const struct {
@@ -102,8 +104,7 @@ void keys_draw_hints(const struct binding *bindings, unsigned here, struct pen p
     width -= hint_width(hints, hints->len - KEPT_HINTS - 1);
     g_array_remove_index(hints, hints->len - KEPT_HINTS - 1);
   }
-  for (guint i = 0; i < hints->len; i++) {
-    const struct entry *hint = &g_array_index(hints, struct entry, i);
+  EACH (const struct entry, hint, hints) {
     pen_format(&pen, COLOUR_ACCENT | STYLE_BOLD, " %s ", hint->keys);
     pen_text(&pen, COLOUR_PLAIN, hint->words);
     pen.x++;

@@ -1,5 +1,6 @@
 #include "viewer/screen/views/cursor.h"
 
+#include "viewer/each.h"
 #include "viewer/screen/describe.h"
 #include "viewer/screen/work.h"
 
@@ -22,8 +23,7 @@ static bool latest_episode(const struct viewer *viewer, struct episode *episode)
   g_autoptr(GArray) current =
       trace_episodes(viewer->trace, 0, (struct range){MAX(end_ns - NS_PER_S, 0), INT64_MAX}, MOST_CANDIDATES);
   const struct episode *ongoing = NULL;
-  for (guint i = 0; i < current->len; i++) {
-    const struct episode *candidate = &g_array_index(current, struct episode, i);
+  EACH (const struct episode, candidate, current) {
     if (!candidate->ongoing || candidate->kind == EPISODE_PARKED) continue;
     if (!ongoing || rank_of(viewer, candidate) >= rank_of(viewer, ongoing)) ongoing = candidate;
   }
@@ -40,8 +40,7 @@ bool cursor_episode(const struct viewer *viewer, struct episode *episode) {
       trace_episodes(viewer->trace, 0, (struct range){cursor_ns, cursor_ns + 1}, MOST_CANDIDATES);
   g_array_append_vals(episodes, of_pools->data, of_pools->len);
   int best = 0;
-  for (guint i = 0; i < episodes->len; i++) {
-    const struct episode *candidate = &g_array_index(episodes, struct episode, i);
+  EACH (const struct episode, candidate, episodes) {
     int rank = rank_of(viewer, candidate);
     if (!rank || rank < best || (rank == best && candidate->duration_ns <= episode->duration_ns)) continue;
     best = rank;
@@ -56,8 +55,7 @@ static bool find_work(const struct viewer *viewer, struct lane lane, struct rang
   g_autoptr(GArray) list = trace_work(viewer->trace, viewer_process(viewer),
                                       lane.kind == LANE_WORKER ? lane.index : 0, range, MOST_CANDIDATES);
   int64_t longest_ns = UNMEASURED;
-  for (guint i = 0; i < list->len; i++) {
-    const struct work *candidate = &g_array_index(list, struct work, i);
+  EACH (const struct work, candidate, list) {
     struct range on_step = work_step_range(viewer->trace, candidate, step);
     int64_t length_ns = on_step.to_ns - on_step.from_ns;
     if (on_step.from_ns >= range.to_ns || on_step.to_ns <= range.from_ns || length_ns <= longest_ns) continue;

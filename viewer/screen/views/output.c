@@ -97,8 +97,8 @@ static void draw(void *state, struct viewer *viewer, struct canvas *canvas, stru
   if (!output_exists(viewer)) {
     const char *text = viewer->options->output_path
                            ? "The command has written nothing."
-                           : "This trace holds no output. Output may hold secrets, so a launched command's "
-                             "is stored only on request: see 'loopscope record --help'.";
+                           : "This trace holds no output. Output may hold secrets, so only 'loopscope top "
+                             "--keep-output -- COMMAND' stores it.";
     canvas_paragraph(canvas, (struct rect){area.x + 1, area.y + 1, area.width - 2, area.height - 1},
                      COLOUR_PLAIN, text);
     return;

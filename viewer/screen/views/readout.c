@@ -1,5 +1,6 @@
 #include "viewer/screen/views/readout.h"
 
+#include "viewer/each.h"
 #include "viewer/screen/describe.h"
 #include "viewer/screen/work.h"
 
@@ -29,8 +30,7 @@ static void draw_callers(struct trace *trace, const struct episode *episode, str
   pen_text(pen, COLOUR_STALL | STYLE_BOLD, name);
   g_autoptr(GArray) stack = trace_stack(trace, episode->stack);
   bool passed = false;
-  for (guint i = 0; i < stack->len; i++) {
-    const struct frame *frame = &g_array_index(stack, struct frame, i);
+  EACH (const struct frame, frame, stack) {
     if (passed && frame->application) {
       g_autofree char *caller = format_frame(frame, true);
       pen_text(pen, COLOUR_FAINT, " ← ");

@@ -1,4 +1,5 @@
 // The findings, and below them the stalls of the selected one.
+#include "viewer/each.h"
 #include "viewer/screen/describe.h"
 #include "viewer/screen/viewer.h"
 
@@ -98,8 +99,7 @@ static void load(void *state, struct viewer *viewer) {
   stalls->found = trace_findings(viewer->trace, ALL_TIME);
   struct table *table = stalls->findings;
   table_clear(table);
-  for (guint i = 0; i < stalls->found->len; i++) {
-    const struct finding *finding = &g_array_index(stalls->found, struct finding, i);
+  EACH (const struct finding, finding, stalls->found) {
     table_add_row(table, id_of(finding), finding->ongoing ? episode_colour(finding->kind) : COLOUR_PLAIN);
     describe_duration_cell(table, finding->total_ns);
     table_add_number(table, (double)finding->count, format_count(finding->count).text);
