@@ -140,8 +140,7 @@ static char *list_notices(const struct viewer *viewer) {
   if (sampled > 0) add_notice(notices, "%s sampled", format_percent(sampled).text);
   if (extent.from_ns > 0)
     add_notice(notices, "reaches back %s", format_duration(extent.to_ns - extent.from_ns).text);
-  else if (viewer->options->temporary)
-    add_notice(notices, "reaches back to the start");
+
   if (status && status->process->note) add_notice(notices, "%s", status->process->note);
   return g_string_free(notices, FALSE);
 }
@@ -165,6 +164,8 @@ int header_draw(const struct viewer *viewer, const struct view *const *views, st
   }
   g_autofree char *notices = list_notices(viewer);
   pen.end--;
+  if (viewer->options->temporary && !viewer->window.extent.from_ns && !*notices)
+    pen_right(&pen, COLOUR_FAINT, "reaches back to the start");
   if (!*notices || canvas_text_width(notices) < pen_room(&pen)) {
     pen_right(&pen, COLOUR_WARNING, notices);
     return HEADER_TABS_ROW + 1;

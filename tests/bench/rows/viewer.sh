@@ -63,3 +63,14 @@ await shows paused
 before=$(cpu_us)
 sleep 5
 row 'viewer, paused: CPU per second' "$(ms $((($(cpu_us) - before) / 5)))" '0 ms'
+
+# The command prints the time from its loop, and the screen is read as fast as tmux allows.
+screen new-session -d -x 100 -y 40 "$BUILD/loopscope" top --keep-output -- node -e "setInterval(() => console.log('now', Date.now()), 5)"
+await shows ' now [0-9]'
+worst=0
+for ((end = SECONDS + 5; SECONDS < end; )); do
+  now=$(date +%s%3N)
+  behind=$((now - $(screen capture-pane -p | awk '$2 == "now" { last = $3 } END { print last }')))
+  worst=$((behind > worst ? behind : worst))
+done
+row 'viewer, live: furthest behind the program' "$worst ms" '250 ms'

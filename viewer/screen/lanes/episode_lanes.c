@@ -3,7 +3,7 @@
 #include "viewer/screen/describe.h"
 #include "viewer/screen/lanes/plot.h"
 
-enum { SHORTEST_CAPTION = 6, MOST_EPISODES = 256 };
+enum { SHORTEST_CAPTION = 6, READABLE_CAPTION = 10, MOST_EPISODES = 256 };
 
 static char *caption_of(struct trace *trace, const struct episode *episode) {
   const struct frame *culprit = trace_frame(trace, episode->culprit);
@@ -29,8 +29,9 @@ static void draw_caption(const struct plot *plot, const struct episode *episode)
   int width = canvas_text_width(caption), inside = columns.end - columns.first - 1;
   int after = inside + MAX(blank_columns(plot, columns.end, 1) - 1, 0);
   struct pen pen = canvas_pen(plot->canvas, plot->area, 0);
-  if (inside < width && after - inside >= width) {
+  if (inside < width && after - inside >= MIN(width, MAX(inside, READABLE_CAPTION))) {
     pen.x += columns.end;
+    pen.end = pen.x + after - inside;
     pen_text(&pen, COLOUR_STALL | STYLE_BOLD, caption);
   } else if (after < width && blank_columns(plot, columns.first - 1, -1) > width) {
     pen.x += columns.first - width;

@@ -78,13 +78,12 @@ int flame_depth(const struct flame *flame) {
   return flame->depth;
 }
 
-// Skips the callers that nearly all samples share, but never the culprit.
+// Shows the inner end of the most frequent stack, unless that would hide the culprit.
 int flame_best_level(const struct flame *flame, int rows) {
-  int level = 0;
-  const struct box *box = flame->root.first_child;
-  for (; box && box->first_child && level < flame->depth - rows; box = box->first_child, level++)
-    if (box->colour == COLOUR_STALL || box->first_child->samples < flame->root.samples * 0.75) break;
-  return level;
+  int depth = 0, culprit_level = DEEPEST;
+  for (const struct box *box = flame->root.first_child; box; box = box->first_child, depth++)
+    if (box->colour == COLOUR_STALL) culprit_level = depth;
+  return CLAMP(depth - rows, 0, culprit_level);
 }
 
 static void draw_box(const struct flame *flame, const struct box *box, struct canvas *canvas,

@@ -54,17 +54,18 @@ static void add_frame(struct table *table, const struct folded_frame *entry, int
   table_add_text(table, place);
 }
 
-// Returns the culprit's row, or 0.
+// Returns the row to begin at: the culprit's, or else the application's innermost, or 0.
 static int64_t list_frames(struct stack *stack, struct trace *trace, const struct frame *culprit) {
   g_autoptr(GArray) frames = fold_stack(trace, stack->stack, !stack->unfolded);
-  int64_t culprit_row = 0;
+  int64_t culprit_row = 0, own_row = 0;
   table_clear(stack->frames);
   for (guint i = 0; i < frames->len; i++) {
     const struct folded_frame *entry = &g_array_index(frames, struct folded_frame, i);
     if (!culprit_row && !entry->hidden && describe_same_function(&entry->frame, culprit)) culprit_row = i + 1;
+    if (!own_row && entry->frame.application) own_row = i + 1;
     add_frame(stack->frames, entry, i + 1, culprit_row == i + 1);
   }
-  return culprit_row;
+  return culprit_row ? culprit_row : own_row;
 }
 
 // The ids of the episode, or of all those of its finding.
@@ -86,8 +87,8 @@ static void load(void *state, struct viewer *viewer) {
   stack->episode = episode.id;
   stack->stack = episode.stack;
   const struct frame *culprit = trace_frame(viewer->trace, episode.culprit);
-  int64_t culprit_row = list_frames(stack, viewer->trace, culprit);
-  if (!same) table_select(stack->frames, culprit_row);
+  int64_t first_row = list_frames(stack, viewer->trace, culprit);
+  if (!same) table_select(stack->frames, first_row);
   if (!same) stack->flame_level = UNCHOSEN;
   g_autoptr(GArray) episodes = episodes_of(viewer);
   g_autoptr(GArray) samples = trace_samples(viewer->trace, (const int64_t *)episodes->data, episodes->len);
