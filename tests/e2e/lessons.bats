@@ -26,7 +26,7 @@ lesson() {
 
 @test "one tick passes through all seven phases, and the loop exits with nothing active" {
   lesson phases
-  holds '$steps[1:-1] | map(.phase) == ["timers", "pending", "idle", "prepare", "poll", "check", "closing"] and all(.tick == 1)'
+  holds '$steps[1:-1] | map(.phase) == ["timers", "pending", "idle", "prepare", "poll", "check", "closing"] and all(.tick <= 1)'
   holds 'step("on_closed") | .queue == "closing" and .output == "closed\n" and .scheduled.line > .code.last_line'
   holds '.runs[0] | printed("active after") == [0] and (.runtime | test("libuv 1"))'
 }

@@ -77,8 +77,7 @@ const struct lesson lessons[] = {
        .explanation = "Listening, connecting, writing and reading gave the pool {requests}. onData ran in "
                       "{where onData}."}},
      .moral = "epoll calls a file always ready, so files need threads. Network I/O never uses the pool, "
-              "though looking up a host's name does.",
-     .timelines = true},
+              "though looking up a host's name does."},
 
     {"pool",
      "The pool has four threads",

@@ -21,9 +21,16 @@ static void listing_clear(void *listing) {
   g_strfreev(((struct listing *)listing)->lines);
 }
 
-// Since 1.45 libuv runs timers once before the first tick too, so only their coming last tells the two apart.
 static bool look_for_timers_last(void *timers_first, const struct tick *tick) {
   return *(bool *)timers_first = tick->segment_ns[SEGMENT_TIMERS_LAST] == 0;
+}
+
+// Since 1.45 libuv runs timers once before the first tick too, so only their coming last tells the two apart.
+// A loop that never finished a tick does not show it, hence the version.
+bool loop_runs_timers_first(struct trace *trace, const struct loop_status *loop) {
+  bool first = !loop->process->libuv || strverscmp(loop->process->libuv, "1.45") < 0;
+  if (first) trace_visit_ticks(trace, loop->loop.id, ALL_TIME, look_for_timers_last, &first);
+  return first;
 }
 
 static void load_loop(struct playback *playback) {
@@ -31,10 +38,7 @@ static void load_loop(struct playback *playback) {
   playback->work = trace_work(playback->trace, process->id, 0, ALL_TIME, MAX_WORK);
   const struct pool_status *pool = trace_pool(playback->trace, process->id);
   if (pool && playback->work->len) playback->workers = CLAMP(pool->workers, 1, SCENE_MAX_WORKERS);
-  playback->timers_first = !process->libuv || strverscmp(process->libuv, "1.45") < 0;
-  if (playback->timers_first)
-    trace_visit_ticks(playback->trace, playback->loop->loop.id, ALL_TIME, look_for_timers_last,
-                      &playback->timers_first);
+  playback->timers_first = loop_runs_timers_first(playback->trace, playback->loop);
   const char *runtime = process->runtime ? process->runtime : "";
   bool add_libuv = process->libuv && !g_str_has_prefix(runtime, "libuv");
   playback->runtime = add_libuv ? g_strconcat(runtime, ", libuv ", process->libuv, NULL) : g_strdup(runtime);

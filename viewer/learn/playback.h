@@ -51,6 +51,8 @@ bool playback_has_queue(const struct playback *playback, enum queue queue);
 // The phase at that position in a tick, from 0 to PHASE_COUNT - 1.
 enum phase playback_phase(const struct playback *playback, int position);
 
+bool loop_runs_timers_first(struct trace *trace, const struct loop_status *loop);
+
 // Text that the caller frees. A title is a step's name, or a word for the last; a label adds a timer's delay.
 char *playback_why(const struct playback *playback, size_t index);
 char *step_where(const struct step *step);  // "the poll phase of tick 2"

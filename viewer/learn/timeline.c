@@ -3,7 +3,8 @@
 enum { MAX_THREAD_LANES = 4 };
 
 int64_t timeline_length_ns(const struct playback *playback) {
-  return playback_step(playback, playback->count - 1)->start_ns - playback_step(playback, 0)->start_ns;
+  const struct step *last = playback_step(playback, playback->count > 1 ? playback->count - 2 : 0);
+  return MAX(last->end_ns - playback_step(playback, 0)->start_ns, 0);
 }
 
 static struct timeline_lane loop_lane(const struct playback *playback, int64_t loop, struct grid grid) {
@@ -37,12 +38,24 @@ static void add_thread_lanes(GArray *lanes, const struct playback *playback, str
   }
 }
 
+// Without these marks, one piece of work after another would look like one.
+static void mark_beginnings(struct timeline_lane *lane, const GArray *works, int worker, struct grid grid) {
+  for (guint i = 0; i < works->len; i++) {
+    const struct work *work = &g_array_index(works, struct work, i);
+    int64_t column = (work->started_ns - grid.from_ns) / grid.width_ns;
+    bool is_long = work->finished_ns - work->started_ns > 2 * grid.width_ns;
+    if (work->worker == worker && is_long && column >= 0 && column < TIMELINE_COLUMNS)
+      lane->begins[column] = true;
+  }
+}
+
 static void add_pool_lanes(GArray *lanes, const struct playback *playback, struct grid grid) {
   for (int worker = 1; worker <= playback->workers; worker++) {
     struct worker_column columns[TIMELINE_COLUMNS];
     trace_worker_columns(playback->trace, playback->loop->process->id, grid, worker, 1, columns);
     struct timeline_lane lane = {.pool = true};
     g_snprintf(lane.name, sizeof lane.name, "pool %d", worker);
+    mark_beginnings(&lane, playback->work, worker, grid);
     for (int i = 0; i < TIMELINE_COLUMNS; i++) {
       bool over = g_array_index(lanes, struct timeline_lane, 0).busy[i] == UNMEASURED;
       lane.busy[i] = over ? UNMEASURED : (double)columns[i].busy_ns / (double)grid.width_ns;

@@ -12,6 +12,8 @@ char *step_label(const struct step *step) {
 }
 
 char *step_where(const struct step *step) {
+  if (step->phase == PHASE_TIMERS && step->tick == 0)
+    return g_strdup("the timers phase that precedes tick 1");
   if (step->phase < PHASE_COUNT)
     return g_strdup_printf("the %s phase of tick %s", phase_name(step->phase), format_count(step->tick).text);
   if (step->phase == PHASE_STARTUP) return g_strdup("startup, before the first tick");
@@ -32,6 +34,8 @@ static char *why_promise(const struct playback *playback, size_t index) {
 }
 
 static char *why_timer(const struct step *step) {
+  if (step->tick == 0)
+    return g_strdup("This timer is due already, and libuv runs timers once before its first tick.");
   if (step->delay_ms == UNMEASURED)
     return g_strdup("The timers phase asks the timer heap what is due, and this timer is.");
   g_autofree char *slept = step->slept_ns >= NS_PER_MS

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "viewer/learn/playback.h"
 #include "viewer/text.h"
 
 void capture_output(struct capture *capture, struct step *step, int64_t end) {
@@ -87,6 +88,7 @@ static void add_ending(struct capture *capture, const struct loop_status *loop) 
 struct placing {
   struct steps *steps;
   bool native;
+  enum segment tick_begins;
   size_t next, count;
   int64_t tick, slept_ns;
 };
@@ -102,7 +104,7 @@ static bool place_in_tick(void *context, const struct tick *tick) {
   struct placing *placing = context;
   int64_t end_ns = tick->start_ns;
   for (enum segment segment = 0; segment < SEGMENT_COUNT; segment++) {
-    if (segment == SEGMENT_TIMERS_FIRST) placing->tick += tick->iterations;
+    if (segment == placing->tick_begins) placing->tick += tick->iterations;
     if (segment == SEGMENT_WAIT) placing->slept_ns += tick->segment_ns[segment];
     end_ns += tick->segment_ns[segment];
     for (; placing->next < placing->count; placing->next++) {
@@ -142,7 +144,9 @@ void capture_finish(struct capture *capture) {
   add_silent_main(capture);
   add_ending(capture, loop);
   size_t ran = steps_sort(capture->steps);
-  struct placing placing = {capture->steps, capture->native, .count = ran - 1};
+  bool timers_first = loop && loop_runs_timers_first(capture->trace, loop);
+  struct placing placing = {capture->steps, capture->native,
+                            timers_first ? SEGMENT_TIMERS_FIRST : SEGMENT_PENDING, .count = ran - 1};
   if (loop) trace_visit_ticks(capture->trace, loop_id, ALL_TIME, place_in_tick, &placing);
   for (size_t i = 0; i < ran; i++) {
     struct step *step = steps_at(capture->steps, i);

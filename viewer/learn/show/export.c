@@ -82,8 +82,9 @@ static json_t *timeline_json(const struct playback *playback, int64_t span_ns) {
     for (int n = 0; n < TIMELINE_COLUMNS; n++) {
       const char *doing = lane->pool ? "work" : phase_name(lane->phase[n]);
       bool seen = lane->busy[n] != UNMEASURED;
-      json_array_append_new(columns,
-                            seen ? json_pack("{sf ss}", "busy", lane->busy[n], "in", doing) : json_null());
+      json_array_append_new(columns, seen ? json_pack("{sf ss sb}", "busy", lane->busy[n], "in", doing,
+                                                      "begins", lane->begins[n])
+                                          : json_null());
     }
     json_array_append_new(timeline, json_pack("{ss so}", "name", lane->name, "columns", columns));
   }

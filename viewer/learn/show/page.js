@@ -8,7 +8,7 @@
  * @typedef {{workers: (string | null)[], queued: number, finished: number}} Pool
  * @typedef {{name: string, queue: string, phase: string, tick: number | null, code: Place, scheduled: Place,
  *   why: string, output: string, waiting: Record<string, Queue>, pool: Pool | null}} Step
- * @typedef {{name: string, columns: ({busy: number, in: string} | null)[]}} Lane
+ * @typedef {{name: string, columns: ({busy: number, in: string, begins: boolean} | null)[]}} Lane
  * @typedef {{label: string | null, runtime: string, phases: string[], sources: {name: string, lines: string[]}[],
  *   steps: Step[], explanation: string | null, timeline: Lane[] | null}} Run
  */
@@ -39,7 +39,7 @@ const station = (name, lit) => coloured(element('span', { className: lit ? 'stat
 /** @param {Run} run @param {Step} step */
 function drawRing(run, step) {
   const phases = run.phases.flatMap((phase) => [station(phase, phase === step.phase), '→']).slice(0, -1);
-  const tick = run.phases.includes(step.phase) ? `↻ tick ${step.tick}` : '↻';
+  const tick = run.phases.includes(step.phase) && step.tick ? `↻ tick ${step.tick}` : '↻';
   const loop = element('span', { id: 'phases' }, ...phases, tick);
   byId('ring').replaceChildren(station('start', step.phase === 'startup'), '→', loop, '→', station('exit', step.phase === 'outside'));
 }
@@ -103,7 +103,7 @@ function drawStep(run) {
 function laneOf({ name, columns }) {
   const bars = columns.map((column) => {
     if (!column) return element('span', {});
-    const bar = coloured(element('i', {}), column.busy ? column.in : 'wait');
+    const bar = coloured(element('i', { className: column.begins ? 'begins' : '' }), column.busy ? column.in : 'wait');
     bar.style.height = `${Math.min(column.busy, 1) * 90}%`;
     return bar;
   });

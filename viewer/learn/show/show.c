@@ -55,7 +55,9 @@ static void draw_lane(struct pen pen, const struct timeline_lane *lane) {
   if (!pen.canvas) return;
   pen_field(&pen, COLOUR_PLAIN, LANE_NAME_WIDTH, lane->name);
   for (int i = 0; i < TIMELINE_COLUMNS; i++) {
-    if (lane->busy[i] > 0)
+    if (lane->begins[i])
+      pen_text(&pen, COLOUR_WORK, "▶");
+    else if (lane->busy[i] > 0)
       pen_text(&pen, lane->pool ? COLOUR_WORK : COLOUR_PHASE(lane->phase[i]), canvas_bar(lane->busy[i]));
     else
       pen_text(&pen, COLOUR_FAINT, lane->busy[i] == UNMEASURED ? " " : "·");
