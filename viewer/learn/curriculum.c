@@ -115,7 +115,7 @@ const struct lesson lessons[] = {
 
     {"primes",
      "A primes server with a greedy client",
-     "One client asks for the primes below five million. Two more then ask for those below a few thousand. "
+     "One client asks for the primes below three million. Two more then ask for those below a few thousand. "
      "No library will do this work in the pool for you: how do you keep the modest clients from waiting?",
      {{"On the loop", "primes-inline.js",
        .explanation =

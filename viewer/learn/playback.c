@@ -39,7 +39,7 @@ static void load_loop(struct playback *playback) {
   const struct pool_status *pool = trace_pool(playback->trace, process->id);
   if (pool && playback->work->len) playback->workers = CLAMP(pool->workers, 1, SCENE_MAX_WORKERS);
   playback->timers_first = loop_runs_timers_first(playback->trace, playback->loop);
-  const char *runtime = process->runtime ? process->runtime : "";
+  const char *runtime = process->runtime && strcmp(process->runtime, "epoll") != 0 ? process->runtime : "";
   bool add_libuv = process->libuv && !g_str_has_prefix(runtime, "libuv");
   playback->runtime = add_libuv ? g_strconcat(runtime, ", libuv ", process->libuv, NULL) : g_strdup(runtime);
 }

@@ -1,5 +1,5 @@
 const timedGet = require('./timed-get.js');
 
-timedGet('greedy', '/5000000');
-timedGet('modest', '/1000', 80);
-timedGet('modest', '/2000', 160);
+timedGet('greedy', '/3000000', 100);
+timedGet('modest', '/1000', 180);
+timedGet('modest', '/2000', 260);

@@ -56,7 +56,7 @@ static struct client {
   int ends[2];
   double took;
   uv_thread_t thread;
-} clients[] = {{"greedy", 5000000, .delay_ms = 10},
+} clients[] = {{"greedy", 3000000, .delay_ms = 10},
                {"modest", 1000, .delay_ms = 90},
                {"modest", 2000, .delay_ms = 170}};
 
