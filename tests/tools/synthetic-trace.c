@@ -56,7 +56,7 @@ static uint64_t next_random(void) {
 // Mostly near `ns`, and now and then several times that.
 static int64_t about(int64_t ns) {
   uint64_t bits = next_random();
-  int64_t spread = 192 + (bits & 63) + (bits >> 6 & 63);
+  int64_t spread = (int64_t)(192 + (bits & 63) + (bits >> 6 & 63));
   return ns * (bits >> 12 & 63 ? spread : spread * 4) >> 8;
 }
 

@@ -11,7 +11,7 @@ enum { COLUMNS = 300, WORKERS = 4 };
 static double cpu_seconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-  return now.tv_sec + now.tv_nsec / 1e9;
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static double time_grid(struct trace *trace, struct grid grid, bool pool) {

@@ -18,7 +18,7 @@ Test(trace_codec, any_rows_come_back_as_they_were) {
     const struct layout *layout = series_layout(series[round % 4]);
     size_t width = layout->columns,
            count = round < 8 ? (round < 4 ? 1 : BLOCK_ROWS) : g_rand_int_range(dice, 2, 600);
-    g_autofree int64_t *rows = g_new(int64_t, count * width);
+    g_autofree int64_t *rows = g_new0(int64_t, count * width);
     for (size_t column = 0; column < width; column++) {
       int bits = g_rand_int_range(dice, 0, round % 4 ? 65 : 56);
       for (size_t i = 0; i < count; i++)
@@ -31,12 +31,12 @@ Test(trace_codec, any_rows_come_back_as_they_were) {
     block_pack(&scratch, layout, rows, count, bytes);
     cr_assert(block_open(&block, layout, bytes->data, bytes->len));
     cr_assert_eq(block.count, count);
-    int first = g_rand_int_range(dice, 0, width);
+    int first = g_rand_int_range(dice, 0, layout->columns);
     cr_assert_eq(block_column(&block, first)[count - 1], rows[(count - 1) * width + first]);
     g_autofree int64_t *again = g_new(int64_t, count * width);
     for (size_t i = 0; i < count; i++) block_row(&block, i, again + i * width);
     cr_assert(memcmp(again, rows, count * width * sizeof *rows) == 0, "round %d", round);
-    cr_assert_not(block_open(&block, layout, bytes->data, g_rand_int_range(dice, 0, bytes->len)));
+    cr_assert_not(block_open(&block, layout, bytes->data, g_rand_int_range(dice, 0, (int)bytes->len)));
   }
 }
 
@@ -79,7 +79,7 @@ Test(trace_codec, percentiles_are_within_a_sixteenth) {
     assert_near(plain.p50, values[(count + 1) / 2 - 1]);
     assert_near(plain.p99, values[(count * 99 + 99) / 100 - 1]);
     cr_assert_eq(plain.max, values[count - 1]);
-    int64_t observed = read.sum + (int64_t)(read.sum * g_rand_double(dice) * 2) + 1;
+    int64_t observed = read.sum + (int64_t)((double)read.sum * g_rand_double(dice) * 2) + 1;
     struct percentiles lag = histogram_lag(&read, observed);
     assert_near(lag.p50, exact_lag(values, count, observed / 2));
     assert_near(lag.p99, exact_lag(values, count, observed / 100));

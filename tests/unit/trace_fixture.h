@@ -55,6 +55,7 @@ static inline void end(void) {
   if (writer) trace_writer_discard(writer);
   file_remove(path);
   g_rmdir(folder);
+  g_rand_free(dice);
 }
 
 // From 1 to 2 to the power of `bits`, with each power about as likely.

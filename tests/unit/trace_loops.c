@@ -23,7 +23,7 @@ static GArray *write_ticks(int count) {
       if (segment != SEGMENT_WAIT) *(segment < SEGMENT_WAIT ? &tick.lag_ns : &busy_ns) += ns;
     }
     for (int depth = 0; depth < DEPTH_COUNT; depth++)
-      tick.depth[depth] = depth == DEPTH_BACKLOG ? UNMEASURED : any_length(12);
+      tick.depth[depth] = depth == DEPTH_BACKLOG ? UNMEASURED : (int32_t)any_length(12);
     trace_write_tick(writer, loop.id, &tick);
     g_array_append_val(ticks, tick);
     time_ns = tick_end_ns(&tick);
@@ -73,7 +73,7 @@ static void check_every_zoom(const GArray *ticks) {
   for (int64_t decade = 1; decade <= 10000 * NS_PER_S; decade *= 10) {
     for (int round = 0; round < 12; round++) {
       int64_t width = decade * g_rand_int_range(dice, 1, 10);
-      guint index = round ? g_rand_int_range(dice, 0, ticks->len) : ticks->len - 1;
+      guint index = round ? g_rand_int_range(dice, 0, (int)ticks->len) : ticks->len - 1;
       check_grid(
           ticks,
           (struct grid){(g_array_index(ticks, struct tick, index).start_ns / width - 20) * width, width, 40});

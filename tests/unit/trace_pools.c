@@ -37,9 +37,9 @@ Test(trace_pools, work_comes_back_as_it_was) {
   int wrong = 0;
   EACH (struct work, found, again) {
     const struct work *work = &g_array_index(all, struct work, found->id - 1);
-    wrong += strcmp(found->kind, work->kind) || g_strcmp0(found->detail, work->detail) ||
+    wrong += strcmp(found->kind, work->kind) != 0 || g_strcmp0(found->detail, work->detail) ||
              found->worker != work->worker || found->loop != loop.id ||
-             memcmp(&found->queued_ns, &work->queued_ns, 4 * sizeof(int64_t));
+             memcmp(&found->queued_ns, &work->queued_ns, 4 * sizeof(int64_t)) != 0;
   }
   cr_assert_eq(wrong, 0);
   g_autoptr(GArray) stored = trace_work_kinds(trace, process.id, ALL_TIME);
@@ -74,7 +74,7 @@ Test(trace_pools, depth_columns_are_exact_at_every_zoom) {
   enum { COUNT = 50000 };
   static struct pool_depth depths[COUNT + 1];
   for (int i = 0; i < COUNT; i++) {
-    depths[i].queued = any_length(10);
+    depths[i].queued = (int32_t)any_length(10);
     trace_write_pool_depth(writer, process.id, &depths[i]);
     depths[i + 1].time_ns = depths[i].time_ns + any_length(10 + i / 3000 % 5 * 5);
     if (i % 301 == 0 || i == COUNT - 1) commit(depths[i + 1].time_ns);

@@ -17,7 +17,8 @@ struct painter {
 
 static void paint_delay(struct painter *painter, int64_t lag_ns, int64_t end_ns) {
   if (lag_ns <= 0) return;
-  if (end_ns - lag_ns >= painter->recent.from_ns && end_ns <= painter->recent.to_ns) {
+  if (painter->recent_column && end_ns - lag_ns >= painter->recent.from_ns &&
+      end_ns <= painter->recent.to_ns) {
     painter->recent_column->max_lag_ns = MAX(painter->recent_column->max_lag_ns, lag_ns);
     return;
   }

@@ -1,6 +1,4 @@
 // Frames and stacks, each stored once. Memory holds only a 64-bit hash of each.
-#include <string.h>
-
 #include "trace/write/internal.h"
 
 // The collector may still hold an id that no episode refers to yet.
@@ -18,13 +16,18 @@ void stacks_open(struct trace_writer *writer) {
 }
 
 // FNV-1a.
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
-  for (const uint8_t *at = bytes; size-- > 0; at++) hash = (hash ^ *at) * UINT64_C(0x100000001b3);
-  return hash;
+static uint64_t mix(uint64_t hash, int64_t value) {
+  return (hash ^ (uint64_t)value) * UINT64_C(0x100000001b3);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) {
-  return hash_bytes(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+static uint64_t mix_text(uint64_t hash, const char *text) {
+  for (; text && *text; text++) hash = mix(hash, (unsigned char)*text);
+  return mix(hash, 0);
+}
+
+static uint64_t mix_number(uint64_t hash, int64_t number) {
+  for (int shift = 0; shift < 64; shift += 8) hash = mix(hash, number >> shift & 0xff);
+  return hash;
 }
 
 // Sets *id, to 0 if the table is full. True if it is new, and so has to be stored.
@@ -43,9 +46,9 @@ static bool intern(struct trace_writer *writer, GHashTable *table, uint64_t hash
 }
 
 int64_t trace_write_frame(struct trace_writer *writer, const struct frame *frame) {
-  int32_t numbers[] = {(int32_t)frame->kind, frame->application, frame->line, frame->column};
-  uint64_t hash =
-      hash_text(hash_text(hash_bytes(HASH_START, numbers, sizeof numbers), frame->function), frame->file);
+  uint64_t hash = mix(mix(HASH_START, frame->kind), frame->application);
+  hash = mix_number(mix_number(hash, frame->line), frame->column);
+  hash = mix_text(mix_text(hash, frame->function), frame->file);
   int64_t id;
   if (intern(writer, writer->frames, hash, &id))
     writer_change(writer, "INSERT INTO frames VALUES(?, ?, ?, ?, ?, ?, ?)", sql_integer(id),
@@ -57,10 +60,11 @@ int64_t trace_write_frame(struct trace_writer *writer, const struct frame *frame
 
 int64_t trace_write_stack(struct trace_writer *writer, const struct frame *frames, size_t count) {
   int64_t ids[DEEPEST_STACK], id;
+  uint64_t hash = HASH_START;
   count = MIN(count, DEEPEST_STACK);
   if (count == 0) return 0;
-  for (size_t i = 0; i < count; i++) ids[i] = trace_write_frame(writer, &frames[i]);
-  if (!intern(writer, writer->stacks, hash_bytes(HASH_START, ids, count * sizeof *ids), &id)) return id;
+  for (size_t i = 0; i < count; i++) hash = mix_number(hash, ids[i] = trace_write_frame(writer, &frames[i]));
+  if (!intern(writer, writer->stacks, hash, &id)) return id;
   g_autoptr(GString) list = g_string_new(NULL);
   for (size_t i = 0; i < count; i++)
     g_string_append_printf(list, "%c%" G_GINT64_FORMAT, i ? ',' : '[', ids[i]);

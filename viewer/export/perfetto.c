@@ -200,11 +200,8 @@ static bool put_work(void *context, const struct work *work) {
   if (!loop || (work->queued_ns < 0 && work->called_back_ns < 0)) return true;
   struct track thread = track_of(out->process->pid, loop->loop.tid);
   if (work->queued_ns >= 0) put_flow(out, 's', &thread, work->queued_ns, work->id);
-  put_flow(out,
-           work->queued_ns < 0        ? 's'
-           : work->called_back_ns < 0 ? 'f'
-                                      : 't',
-           &worker, work->started_ns, work->id);
+  bool middle = work->queued_ns >= 0 && work->called_back_ns >= 0;
+  put_flow(out, (char)(middle ? 't' : work->queued_ns < 0 ? 's' : 'f'), &worker, work->started_ns, work->id);
   if (work->called_back_ns >= 0) put_flow(out, 'f', &thread, work->called_back_ns, work->id);
   return !ferror_unlocked(out->stream);
 }

@@ -49,7 +49,7 @@ static void element_taking(GString *page, const char *opening, char *text, const
 }
 
 static void append_table(GString *page, const char *title, struct table table) {
-  size_t columns = strlen(table.alignment);
+  size_t columns = MAX(strlen(table.alignment), 1);
   element(page, "<h2>", title, "</h2><table>");
   for (size_t i = 0; i < table.cells->len; i++) {
     char tag = i < columns ? 'h' : 'd';
