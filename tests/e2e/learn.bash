@@ -5,7 +5,7 @@ PATH=$(dirname "$(command -v "$NODE")"):$PATH
 # Usage: holds JQ-CONDITION  Of show.json; $steps are its first run's, and step(NAME) is the first of that name.
 holds() {
   jq -e '.runs[0].steps as $steps | def step($name): first($steps[] | select(.name == $name));
-    def printed($label): [.steps[].output] | add | [scan($label + ": ([0-9.]+)")[0] | tonumber];
+    def printed($what): [.steps[].output] | add | [scan($what + ": ([0-9.]+)")[0] | tonumber];
     '"$1" show.json >/dev/null && return
   echo "not true: $1"
   jq -r '.runs[] | (.steps[:40][] | "\(.name) | \(.queue) | \(.phase) \(.tick) | \(.output | tojson)"), .explanation' show.json

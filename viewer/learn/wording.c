@@ -86,6 +86,10 @@ char *playback_why(const struct playback *playback, size_t index) {
   if (step->queue == QUEUE_IO) return why_io(playback, index);
   if (step->queue == QUEUE_MAIN && playback->native)
     return g_strdup("main calls it directly: no event loop is involved yet.");
+  if (step->queue == QUEUE_MAIN && step->phase < PHASE_COUNT)
+    return g_strdup(
+        "Node read this ES module through the loop, which is therefore turning already when the script "
+        "runs.");
   if (step->queue == QUEUE_NEXT_TICK && index && playback_step(playback, index - 1)->queue == QUEUE_PROMISES)
     return g_strdup(
         "The promise queue is empty, so Node returns to the nextTick queue before the loop moves on.");
