@@ -6,7 +6,7 @@ load learn
 lesson() {
   needs_root
   prepare_user
-  cp -r "$BUILD/lessons" "$BUILD/libloopscope.so.0" bin
+  cp -r "$BUILD/lessons" bin
   mkdir -m 777 tmp
   TMPDIR=$SCRATCH/tmp unshare --pid --fork --mount-proc bash -c '"$@" >show.json && echo /proc/[0-9]* >processes' \
     - "${AS_USER[@]}" loopscope learn --json "$1"
