@@ -129,12 +129,13 @@ tour() {
   mouse 0 5 3 && shows '200ms/col'
   mouse 0 20 9 && shows 'stall at 00:01.500'
   mouse 64 20 9 && shows '100ms/col'
+  mouse 65 20 9 && shows '200ms/col'
 }
 
 @test "names stay text" {
   view 100x30
   press N Enter
-  shows '検証�\]0;owned��\[2J'
+  shows '検証\\x1b\]0;owned\\x07\\x1b\[2J'
   shows 'regex \(/\(a\+\)\+�\[31m/\)'
   [[ $(screen display -p '#{pane_title}') != owned ]]
 }

@@ -29,10 +29,8 @@ const char *describe_kind(enum episode_kind kind) {
   return kinds[kind].name;
 }
 
-const char *describe_function(const struct frame *frame) {
-  if (frame->kind == FRAME_UNREADABLE) return "(unreadable)";
-  if (frame->function && *frame->function) return frame->function;
-  return frame->kind == FRAME_JS ? "(anonymous)" : "(no symbol)";
+char *describe_function(const struct frame *frame) {
+  return format_frame(&(struct frame){.kind = frame->kind, .function = frame->function}, true);
 }
 
 int episode_colour(enum episode_kind kind) {

@@ -9,7 +9,7 @@ char *describe_loop(const struct loop_status *status);
 char *describe_length(const struct episode *episode);
 // "stall", "fault", "startup"...
 const char *describe_kind(enum episode_kind kind);
-const char *describe_function(const struct frame *frame);
+char *describe_function(const struct frame *frame);
 int episode_colour(enum episode_kind kind);
 struct range episode_range(const struct episode *episode);
 // "842ms in poll: crypto (pbkdf2Sync)"

@@ -1,6 +1,7 @@
 #include "viewer/screen/viewer.h"
 
-#define LIVE_SPAN_NS (10 * NS_PER_S)
+#define LIVE_SPAN_NS (8 * NS_PER_S)
+#define LIVE_COLUMN_NS (100 * NS_PER_MS)
 enum { LEAD_TICKS = 100 };
 
 bool viewer_live(const struct viewer *viewer) {
@@ -54,6 +55,7 @@ static void begin(struct viewer *viewer) {
   // One with nothing in it yet may still begin.
   if (trace_growing(viewer->trace) || (!recording->complete && recording->duration_ns == 0)) {
     window->grid = grid_around((struct range){0, LIVE_SPAN_NS}, window->grid.count);
+    window->grid.width_ns = MAX(window->grid.width_ns, LIVE_COLUMN_NS);
     return;
   }
   viewer->paused = true;

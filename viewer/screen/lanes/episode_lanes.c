@@ -7,7 +7,7 @@ enum { SHORTEST_CAPTION = 6, READABLE_CAPTION = 10, MOST_EPISODES = 256 };
 
 static char *caption_of(struct trace *trace, const struct episode *episode) {
   const struct frame *culprit = trace_frame(trace, episode->culprit);
-  if (culprit) return g_strdup(describe_function(culprit));
+  if (culprit && culprit->function && *culprit->function) return g_strdup(culprit->function);
   return g_strdup(episode->cause ? episode->cause : describe_kind(episode->kind));
 }
 

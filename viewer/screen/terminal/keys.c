@@ -2,7 +2,7 @@
 
 #include "viewer/each.h"
 
-enum { HELP_KEYS_WIDTH = 20, HELP_WIDTH = 76, KEPT_HINTS = 2 };
+enum { HELP_KEYS_WIDTH = 20, HELP_WIDTH = 80, KEPT_HINTS = 2 };
 
 static const struct {
   int key;

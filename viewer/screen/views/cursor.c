@@ -75,7 +75,7 @@ bool cursor_work(const struct viewer *viewer, struct lane lane, struct work *wor
 bool cursor_tick(const struct viewer *viewer, struct tick *tick) {
   int64_t cursor_ns = viewer->window.cursor_ns;
   g_autoptr(GArray) ticks =
-      trace_ticks(viewer->trace, viewer->loop, (struct range){cursor_ns, cursor_ns + 1}, 1);
+      trace_ticks(viewer->trace, viewer->loop, (struct range){cursor_ns, cursor_range(viewer).to_ns}, 1);
   if (ticks->len) *tick = g_array_index(ticks, struct tick, 0);
   return ticks->len > 0;
 }

@@ -31,9 +31,9 @@ static int colour_of(const struct folded_frame *entry, const struct frame *culpr
 
 static struct box *child_for(struct flame *flame, struct box *parent, const struct folded_frame *entry,
                              const struct frame *culprit) {
+  g_autofree char *function = describe_function(&entry->frame);
   // Equal strings share one copy, so their addresses tell them apart.
-  const char *name = g_string_chunk_insert_const(
-      flame->names, entry->hidden ? "(folded)" : describe_function(&entry->frame));
+  const char *name = g_string_chunk_insert_const(flame->names, entry->hidden ? "(folded)" : function);
   const char *file =
       g_string_chunk_insert_const(flame->names, entry->hidden || !entry->frame.file ? "" : entry->frame.file);
   struct box **link = &parent->first_child;

@@ -41,9 +41,9 @@ static void add_frame(struct table *table, const struct folded_frame *entry, int
                 culprit              ? COLOUR_STALL | STYLE_BOLD
                 : frame->application ? COLOUR_PLAIN
                                      : COLOUR_FAINT);
-  g_autofree char *name = entry->hidden
-                              ? g_strdup_printf("… %u frames", entry->hidden)
-                              : g_strconcat(describe_function(frame), culprit ? " ◀ culprit" : "", NULL);
+  g_autofree char *function = describe_function(frame);
+  g_autofree char *name = entry->hidden ? g_strdup_printf("… %u frames", entry->hidden)
+                                        : g_strconcat(function, culprit ? " ◀ culprit" : "", NULL);
   table_add_text(table, name);
   g_autofree char *file = !frame->file || entry->hidden ? NULL
                           : *frame->file == '/' || g_str_has_prefix(frame->file, "file:")
