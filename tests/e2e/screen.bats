@@ -268,7 +268,7 @@ tour() {
   cat >server.js <<'END'
 const fs = require('node:fs');
 function waitForRelease() {
-  while (!fs.existsSync('release')) for (let i = 0; i < 1e6; i++);
+  while (!fs.existsSync('release')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
 }
 const timer = setInterval(() => {
   if (!fs.existsSync('hang')) return;

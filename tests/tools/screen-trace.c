@@ -71,7 +71,7 @@ static void write_stall(struct trace_writer *writer, const struct stall *stall) 
 }
 
 static struct tick tick_at(int64_t loop, int64_t start_ns, int64_t period_ns) {
-  int64_t load = 1 + (start_ns / (200 * MS) * 7 + loop) % 5;
+  int32_t load = (int32_t)(1 + (start_ns / (200 * MS) * 7 + loop) % 5);
   struct tick tick = {
       .start_ns = start_ns, .iterations = 1, .depth = {load, 12, 1, 14, 0, 0, 0, 0, 0, 0, UNMEASURED}};
   tick.segment_ns[SEGMENT_PREPARE] = 2 * US;
