@@ -14,6 +14,7 @@
 struct unwinder {
   struct locator *locator;
   struct memory *memory;
+  uint64_t snapshot_end;
   int searches;
 };
 
@@ -166,6 +167,15 @@ static bool may_search(struct unwinder *unwinder) {
   return ++unwinder->searches <= MAX_SEARCHES;
 }
 
+// Past the snapshot the stack is read as it is now. If the frame that spans the two has returned since, what
+// lies there is no caller of it.
+static bool leaves_snapshot_soundly(struct unwinder *unwinder, const struct place *place,
+                                    const struct registers *caller) {
+  struct place calling;
+  return locator_find_code(unwinder->locator, instruction_of(caller), &calling) &&
+         ((calling.generated && !place->image) || stands_trial(unwinder, place, *caller, false));
+}
+
 static enum step step_out(struct unwinder *unwinder, struct registers *registers,
                           struct machine_frame *frame) {
   *frame = (struct machine_frame){.pc = registers->values[REGISTER_PC],
@@ -185,13 +195,17 @@ static enum step step_out(struct unwinder *unwinder, struct registers *registers
     return may_search(unwinder) && search_caller(unwinder, &place, registers) ? STEP_TAKEN : STEP_FAILED;
   frame->chained = !has_rule(&place);
   frame->fp = before.values[REGISTER_FP];
-  return step;
+  bool leaves =
+      frame->sp <= unwinder->snapshot_end && registers->values[REGISTER_SP] > unwinder->snapshot_end;
+  return leaves && !registers->interrupted && !leaves_snapshot_soundly(unwinder, &place, registers)
+             ? STEP_FAILED
+             : step;
 }
 
 void unwind(struct locator *locator, struct memory *memory, const struct snapshot *snapshot,
             struct machine_stack *stack) {
   enum { INNERMOST = STACK_MAX_FRAMES - OUTERMOST_FRAMES_KEPT };
-  struct unwinder unwinder = {locator, memory, 0};
+  struct unwinder unwinder = {locator, memory, snapshot->registers[REGISTER_SP] + snapshot->stack_size, 0};
   struct registers registers = {.known = snapshot->known, .interrupted = true};
   memcpy(registers.values, snapshot->registers, sizeof registers.values);
   struct machine_frame outermost[OUTERMOST_FRAMES_KEPT];

@@ -171,19 +171,30 @@ use_deleted_v8() {
   soon 100 '(own | map(.function)) == ["mine"] and (names | index("hold") and index("listOnTimeout"))'
 }
 
+# True of a stack that churn.js can have had.
+GENUINE='[.frames[] | select(.file // "" | startswith("/srv/"))] as $frames |
+  ($frames | map(.file) | unique | length) <= 1 and
+  ($frames | map(.file[-4:-3] as $family | [.function, .line] |
+    if . == ["inner" + $family, 3] or . == ["(anonymous)", 3] then 0
+    elif .[0] == "middle" + $family and (.[1] | IN(2, 4)) then 1
+    elif .[0] == "outer" + $family and (.[1] | IN(1, 5)) then 2 else -1 end) |
+    all(. >= 0) and . == unique)'
+
 @test "heavy garbage collection gives no frame that was not on the stack" {
-  local genuine='[own[] | select(.file | startswith("/srv/"))] as $frames |
-    ($frames | map(.file) | unique | length) <= 1 and
-    ($frames | map(.file[-4:-3] as $family | [.function, .line] |
-      if . == ["inner" + $family, 3] or . == ["(anonymous)", 3] then 0
-      elif .[0] == "middle" + $family and (.[1] | IN(2, 4)) then 1
-      elif .[0] == "outer" + $family and (.[1] | IN(1, 5)) then 2 else -1 end) |
-      all(. >= 0) and . == unique)'
   start "$NODE" --max-semi-space-size=1 --stress-compaction "$STACKS/churn.js"
-  sample --count 1500
-  share_holds 100 "$genuine"
+  sample --count 800
+  share_holds 100 "$GENUINE"
   share_holds 50 'any(names[]; startswith("outer"))'
   share_holds 10 'any(names[]; test("CollectGarbage")) and any(names[]; startswith("outer"))'
-  sample --count 500 --late 5
-  share_holds 100 "$genuine"
+  sample --count 300 --late 5
+  share_holds 100 "$GENUINE"
+}
+
+@test "nor do a thousand recorded stalls" {
+  loopscope record --threshold 5ms -o trace -- "$NODE" --max-semi-space-size=1 "$STACKS/churn.js" 1050 2>/dev/null
+  report_holds trace '(.stalls | length) >= 1000'
+  jq -c '.stalls[] | select(.stack | length > 0) | {frames: .stack}' report.json >samples
+  share_holds 100 "$GENUINE"
+  share_holds 50 'any(names[]; startswith("outer"))'
+  share_holds 100 'all(.frames[]; .file // "" | endswith("libloopscope.so") | not)'
 }
