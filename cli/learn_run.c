@@ -4,9 +4,12 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/learn_client.h"
+#include "collector/proc/procfs.h"
 #include "collector/recorder.h"
 #include "viewer/learn/capture/capture.h"
 #include "viewer/learn/files.h"
@@ -89,10 +92,32 @@ static GStrv build_command(const struct learn_run *run, int64_t origin_ns, GErro
   return g_strv_builder_end(command);
 }
 
+static bool holds_pid(const GArray *pids, int pid) {
+  for (guint i = 0; i < pids->len; i++)
+    if (g_array_index(pids, int, i) == pid) return true;
+  return false;
+}
+
+// The recorder only asks a program to end, and a student's may ignore that or leave children. Each that dies
+// hands its own children on to us.
+static void end_children_but(const GArray *earlier) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  for (bool ended = true; ended;) {
+    g_autoptr(GArray) children = procfs_thread_children(getpid(), getpid());
+    ended = false;
+    for (guint i = 0; i < children->len; i++) {
+      int pid = g_array_index(children, int, i);
+      if (!holds_pid(earlier, pid) && kill(pid, SIGKILL) == 0) ended |= waitpid(pid, NULL, 0) == pid;
+    }
+  }
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
 static bool record(const struct learn_run *run, struct recorder_options *options, const char *output_path,
                    struct capture *capture, GError **error) {
   struct redirection redirection;
   if (!redirect(&redirection, output_path, error)) return false;
+  g_autoptr(GArray) earlier = procfs_thread_children(getpid(), getpid());
   options->context = &redirection;
   options->on_ready = restore_streams;
   struct learn_client *client = run->client ? learn_client_start(run->client, run->folder) : NULL;
@@ -100,6 +125,7 @@ static bool record(const struct learn_run *run, struct recorder_options *options
   bool recorded = recorder_run(options, &result, error), stopped = false;
   restore_streams(&redirection, NULL);
   g_autofree char *client_output = client ? learn_client_finish(client, &stopped) : NULL;
+  end_children_but(earlier);
   capture->client_output = steps_keep(capture->steps, client_output, -1);
   capture->exit_status = result.exit_status;
   if (stopped) capture->stop = STOP_CLIENT_DONE;

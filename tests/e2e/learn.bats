@@ -75,6 +75,30 @@ END
   holds '$steps[-1].why | test("of output")'
 }
 
+@test "a script that ignores SIGTERM, and its child, do not outlive the limit" {
+  steps_of stubborn.js -d 1s <<'END'
+const child = require('child_process').spawn('sh', ['-c', 'trap "" TERM; exec sleep 60'], { detached: true });
+process.on('SIGTERM', () => {});
+console.log(process.pid, child.pid);
+for (;;);
+END
+  read -r script child < <(jq -r '.runs[0].steps[0].output' show.json)
+  [[ $child && ! -e /proc/$script && ! -e /proc/$child ]]
+}
+
+@test "the commands of the classroom's page run" {
+  write_quiz
+  mv quiz.js script.js
+  echo 'require("http").createServer((_, reply) => reply.end("hi")).listen(0)' >server.js
+  run -0 bash -ec "$(grep -E '^loopscope (learn --|sql)' "$ROOT/docs/classroom.md")"
+  [[ $output == *"client: hi"* && $output == *"soon "*"check"* && -s order.txt && -s steps.html ]]
+  local lesson lessons
+  lessons=$(grep -oP '`learn (--predict )?\K[a-z]+(?=`)' "$ROOT/docs/classroom.md")
+  for lesson in $lessons; do
+    loopscope learn --list | grep -w "$lesson"
+  done
+}
+
 @test "--client drives a server, which is then stopped" {
   steps_of server.js --client 'curl -s "127.0.0.1:$PORT/tea"' <<'END'
 require('http').createServer(function handle(request, reply) {
@@ -124,7 +148,7 @@ END
   eventually screen_shows 'Cut up with nextTick .*step 1 of'
   screen send-keys Tab Tab
   eventually screen_shows 'With nextTick, [0-9]+ slices'
-  [[ $(screen capture-pane -p | grep -c '^ loop .*█') == 2 ]]
+  [[ $(screen capture-pane -p | grep -c '^ loop .*▆') == 2 ]]
 }
 
 @test "--html steps forward and back in Chromium, offline" {

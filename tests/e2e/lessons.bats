@@ -75,7 +75,7 @@ lesson() {
 
 @test "poll's cost grows with the descriptors, epoll's does not, and select has a limit" {
   lesson waiting
-  holds 'def row($way): step("wait_in_" + $way).output | [scan("[0-9]+|stuck|too many")];
+  holds 'def row($way): step("wait_in_" + $way).output | split("\n")[-2] | [scan("[0-9]+|stuck|too many")];
     row("read")[1] == "stuck" and row("select")[4] == "too many" and
     (row("poll")[4] | tonumber) > 10 * (row("epoll")[4] | tonumber)'
 }

@@ -63,6 +63,9 @@ struct playback *playback_open(const char *path, GError **error) {
     playback->native |= g_str_has_suffix(listing.name, ".c");
     g_array_append_val(playback->listings, listing);
   }
+  playback->loopless = playback->native;
+  for (size_t i = 0; i < playback->count; i++)
+    playback->loopless &= steps_at(steps, i)->queue >= QUEUE_WAITING_COUNT;
   if (playback->loop) {
     load_loop(playback);
   } else {

@@ -20,6 +20,7 @@ struct playback {
   GArray *work;                    // struct work
   int workers;                     // 0 when the pool was never used
   bool native;                     // a C program
+  bool loopless;                   // a C program with no callbacks, only functions that main calls
   bool timers_first;               // in a tick, as in libuv up to 1.44
   char *runtime;                   // "node 22.24.0, libuv 1.51.0"
 };

@@ -85,7 +85,7 @@ char *playback_why(const struct playback *playback, size_t index) {
   if (step->queue == QUEUE_TIMERS) return why_timer(step);
   if (step->queue == QUEUE_IO) return why_io(playback, index);
   if (step->queue == QUEUE_MAIN && playback->native)
-    return g_strdup("main calls it directly: no event loop is involved yet.");
+    return g_strdup("main calls it directly; no queue is involved.");
   if (step->queue == QUEUE_MAIN && step->phase < PHASE_COUNT)
     return g_strdup(
         "Node read this ES module through the loop, which is therefore turning already when the script "

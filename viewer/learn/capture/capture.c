@@ -152,6 +152,8 @@ void capture_finish(struct capture *capture) {
     struct step *step = steps_at(capture->steps, i);
     step->loop = loop_id;
     if (step->end_ns == UNMEASURED) step->end_ns = steps_at(capture->steps, i + 1)->start_ns;
+    // The probe takes a bare epoll_wait for a loop, but what main calls is in no phase of one.
+    if (step->queue == QUEUE_MAIN && capture->native) step->phase = PHASE_STARTUP;
     if (step->queue == QUEUE_IO) step->queue = queue_of_phase(step->phase, capture->native);
   }
 }

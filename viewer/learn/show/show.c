@@ -4,6 +4,7 @@
 #include "viewer/text.h"
 
 enum { LANE_NAME_WIDTH = 10 };
+#define BAR_HEIGHT 0.75  // so that busy lanes do not run into one another
 
 void show_of_playback(struct show *show, struct playback *playback) {
   const char *name =
@@ -58,7 +59,8 @@ static void draw_lane(struct pen pen, const struct timeline_lane *lane) {
     if (lane->begins[i])
       pen_text(&pen, COLOUR_WORK, "▶");
     else if (lane->busy[i] > 0)
-      pen_text(&pen, lane->pool ? COLOUR_WORK : COLOUR_PHASE(lane->phase[i]), canvas_bar(lane->busy[i]));
+      pen_text(&pen, lane->pool ? COLOUR_WORK : COLOUR_PHASE(lane->phase[i]),
+               canvas_bar(MIN(lane->busy[i], 1) * BAR_HEIGHT));
     else
       pen_text(&pen, COLOUR_FAINT, lane->busy[i] == UNMEASURED ? " " : "·");
   }
@@ -79,7 +81,7 @@ static void add_timelines(struct flow *flow, const struct show *show) {
   scale.end = MIN(scale.end, scale.x + LANE_NAME_WIDTH + TIMELINE_COLUMNS);
   scale.x += LANE_NAME_WIDTH;
   pen_right(&scale, COLOUR_FAINT, format_duration(span_ns).text);
-  pen_text(&scale, COLOUR_FAINT, "0                     █ busy   · asleep");
+  pen_text(&scale, COLOUR_FAINT, "0                     ▆ busy   · asleep");
 }
 
 int show_draw_answer(const struct show *show, struct canvas *canvas, struct rect area) {

@@ -6,6 +6,7 @@
 
 enum {
   RING_ROWS = 2,
+  TABLE_ROWS = 7,
   GUTTER = 6,
   MIN_OUTPUT_WIDTH = 22,
   LABEL_WIDTH = 12,
@@ -225,6 +226,11 @@ static void draw_queues(const struct stage *stage, struct canvas *canvas, struct
 
 int stage_draw(const struct stage *stage, struct canvas *canvas, struct rect area) {
   const struct playback *playback = stage->playback;
+  if (playback->loopless) {
+    area.height = MAX(area.height - TABLE_ROWS, 2);
+    draw_output(stage, canvas, (struct rect){area.x, area.y + area.height, area.width, TABLE_ROWS});
+    return draw_source(stage, canvas, area);
+  }
   int queue_rows = 1 + (playback->workers > 0), source_width = 0;
   for (enum queue queue = 0; queue < QUEUE_WAITING_COUNT; queue++)
     queue_rows += playback_has_queue(playback, queue);
@@ -234,6 +240,8 @@ int stage_draw(const struct stage *stage, struct canvas *canvas, struct rect are
       MIN(MAX(source_width, area.width / 2), area.width - MIN(MIN_OUTPUT_WIDTH, area.width / 3) - 1);
   int y = area.y + RING_ROWS, height = MAX(area.height - RING_ROWS - queue_rows, 2);
   draw_ring(stage, canvas, area);
+  canvas_fill(canvas, (struct rect){area.x + source_width, y, 1, height}, COLOUR_FAINT, "│");
+  canvas_fill(canvas, (struct rect){area.x + source_width, y, 1, 1}, COLOUR_FAINT, "┬");
   draw_output(stage, canvas,
               (struct rect){area.x + source_width + 1, y, area.width - source_width - 1, height});
   draw_queues(
