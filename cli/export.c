@@ -31,7 +31,7 @@ const struct command export_command = {
     .arguments = "-f FORMAT [OPTION...] FILE",
     .summary = "Write a trace for Perfetto or a flame graph tool",
     .examples =
-        "  loopscope export -f perfetto --from 15:04:05 --to 15:04:15 app.trace > app.json\n"
-        "  loopscope export -f folded app.trace | flamegraph.pl > stalls.svg\n",
+        "  loopscope export -f perfetto --from 15:04:05 --to 15:04:15 app.loopscope > app.json\n"
+        "  loopscope export -f folded app.loopscope | flamegraph.pl > stalls.svg\n",
     .run = run,
 };

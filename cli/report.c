@@ -58,10 +58,10 @@ const struct command report_command = {
     .arguments = "[OPTION...] FILE",
     .summary = "Say what stalled a trace's loops, and what to do about it",
     .examples =
-        "  loopscope report app.trace\n"
-        "  loopscope report --from 15:04 --to 15:06 app.trace\n"
-        "  loopscope report --html app.trace > incident.html\n"
-        "  loopscope report --against before.trace after.trace\n"
-        "  loopscope report --fail-on stall:100ms app.trace\n",
+        "  loopscope report app.loopscope\n"
+        "  loopscope report --from 15:04 --to 15:06 app.loopscope\n"
+        "  loopscope report --html app.loopscope > incident.html\n"
+        "  loopscope report --against before.loopscope after.loopscope\n"
+        "  loopscope report --fail-on stall:100ms app.loopscope\n",
     .run = run,
 };

@@ -30,10 +30,10 @@ const struct command sql_command = {
     .arguments = "[OPTION...] FILE QUERY",
     .summary = "Query a trace with SQL, down to single ticks",
     .examples =
-        "  loopscope sql app.trace 'SELECT started_at, duration_ns, cause, function FROM stalls'\n"
-        "  loopscope sql --csv app.trace 'SELECT * FROM ticks WHERE start_ns BETWEEN 2e9 AND 3e9'\n"
-        "  loopscope sql app.trace 'PRAGMA table_info(work)'\n"
-        "  loopscope sql app.trace - < query.sql\n\n"
+        "  loopscope sql app.loopscope 'SELECT started_at, duration_ns, cause, function FROM stalls'\n"
+        "  loopscope sql --csv app.loopscope 'SELECT * FROM ticks WHERE start_ns BETWEEN 2e9 AND 3e9'\n"
+        "  loopscope sql app.loopscope 'PRAGMA table_info(work)'\n"
+        "  loopscope sql app.loopscope - < query.sql\n\n"
         "Tables: loops, ticks, phases, summaries, stalls, episodes, samples, frames, stack_frames, work,\n"
         "work_kinds, pool_depths, processes, stretches, annotations, output and recording.\n",
     .run = run,

@@ -31,7 +31,7 @@ spec:
             - |
               if test -e current; then rm -rf previous; mv current previous; fi
               mkdir current
-              exec loopscope record --match "$MATCH" --listen 0.0.0.0:9464 --max-size 200M -o current/flight.trace
+              exec loopscope record --match "$MATCH" --listen 0.0.0.0:9464 --max-size 200M -o current/flight.loopscope
           env:
             - { name: MATCH, value: node }
           ports:

@@ -25,14 +25,14 @@ load trace
   synthetic-trace --stalls 0 --work 0 --loops 1 well.trace
   report_holds well.trace '.findings == [] and .stalls == [] and .pools == []'
   run -0 loopscope report --fail-on stall well.trace
-  [[ $(tr -s ' \n' ' ' <<<"$output") == *'No findings Ruled out: a blocked loop'*'no stall of 50.0ms'*'No threadpool work was seen'*downstream* ]]
+  [[ $(tr -s ' \n' ' ' <<<"$output") == *'No findings There was no stall of 50.0ms'*'Ruled out: a blocked loop'*'No threadpool work was seen'*downstream* ]]
 }
 
 @test "--from and --to take offsets and clock times" {
   loopscope report --json --from '20 S' --to=-10.1s app.trace >offsets.json
   TZ=CET-1 loopscope report --json --from 04:04:25.678 --to 2027-01-02T03:04:55.678Z app.trace >clock.json
   cmp offsets.json clock.json
-  jq -e --argjson stalls "$(rows 'SELECT count(*) FROM stalls WHERE start_ns + duration_ns > 20e9 AND start_ns < 50e9')" \
+  holds --argjson stalls "$(rows 'SELECT count(*) FROM stalls WHERE start_ns + duration_ns > 20e9 AND start_ns < 50e9')" \
     '(.loops[0] | .busy_ns + .idle_ns == 30e9) and (.stalls | length) == $stalls' clock.json
   refuses 2 "--from: '20' needs a unit" loopscope report --from 20 app.trace
   refuses 2 'no time in the recording, which runs from' loopscope report --from 17:00 app.trace
@@ -66,7 +66,7 @@ load trace
   grep -E 'remains +4 for .* 1 for .*crypto in hashPassword' <<<"$output"
   grep -E 'gone +3 for .* none +json in readCart' <<<"$output"
   loopscope report --json --against after.trace app.trace |
-    jq -e '.before.pool_wait_max_ns == null and .after.stalls == 12 and ([.findings[] | select(.change == "new")] | length) == 4'
+    holds '.before.pool_wait_max_ns == null and .after.stalls == 12 and ([.findings[] | select(.change == "new")] | length) == 4'
 }
 
 @test "hostile names stay text in every output" {
@@ -81,7 +81,7 @@ load trace
     is_plain_text "$file"
     grep -q 計算する "$file"
   done
-  jq -e '.findings[-1].detail | startswith("\u001b[2J") and endswith("</script>\ufffd")' out.json
+  holds '.findings[-1].detail | startswith("\u001b[2J") and endswith("</script>\ufffd")' out.json
   [[ $(rows "SELECT '=1+1', -1, 'a\"b,c'") == $'"\'=1+1",-1,"a""b,c"' ]]
 }
 
@@ -98,7 +98,7 @@ document.body.textContent = 'SEEN' + JSON.stringify({
 PAGE
   HOME=$SCRATCH timeout 120 chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
     --host-resolver-rules='MAP * ~NOTFOUND' --allow-file-access-from-files --dump-dom "file://$SCRATCH/frame.html" >dom 2>log 3>&-
-  grep -oP 'SEEN\K{.*}(?=SEEN)' dom | jq -e '.active == 0 and .timelines == 3 and .red >= 12
+  grep -oP 'SEEN\K{.*}(?=SEEN)' dom | holds '.active == 0 and .timelines == 3 and .red >= 12
     and .own == ["login  routes.js", "hashPassword  auth.js"] and (.titles[4] | contains("&lt;img src=x"))'
 }
 
@@ -108,7 +108,8 @@ PAGE
 }
 
 @test "the commands in the docs run" {
-  cp app.trace before.trace
+  cp app.trace app.loopscope
+  cp app.trace before.loopscope
   for page in reports.md trace-format.md; do
     blocks_of sh $page | tr -d '\0' >commands
     grep -q loopscope commands

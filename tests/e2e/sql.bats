@@ -53,7 +53,7 @@ load trace
 @test "formats, a query from a saved file, and refusals" {
   [[ $(loopscope sql app.trace "SELECT '名' AS name, NULL AS none, 12 AS n;") == $'name  none   n\n名          12' ]]
   printf '\xef\xbb\xbfSELECT 1.5 AS a, NULL AS b,\r\n x'"'0f'"' AS c, 1e999 AS d; -- note\r\n' |
-    loopscope sql --json app.trace - | jq -e '. == [{a: 1.5, b: null, c: "0f", d: "Inf"}]'
+    loopscope sql --json app.trace - | holds '. == [{a: 1.5, b: null, c: "0f", d: "Inf"}]'
   refuses 2 'no such table: tick; .*lists the tables' loopscope sql app.trace 'SELECT * FROM tick'
   refuses 2 'only be read' loopscope sql app.trace 'DELETE FROM episodes'
   refuses 2 'only be read' loopscope sql app.trace "VACUUM INTO 'copy'"
@@ -64,7 +64,7 @@ load trace
 
 @test "the Perfetto export has tracks, nested phases, counters and whole arrows" {
   loopscope export -f perfetto --from 30s --to 38s app.trace >app.json
-  jq -e --argjson ticks "$(rows 'SELECT count(*) FROM ticks WHERE end_ns > 30e9 AND start_ns < 38e9')" '.traceEvents |
+  holds --argjson ticks "$(rows 'SELECT count(*) FROM ticks WHERE end_ns > 30e9 AND start_ns < 38e9')" '.traceEvents |
     (map(select(.name == "tick")) | length) == $ticks
     and (map(select(.name == "thread_name").args.name) | contains(["main", "main stalls", "WorkerThread", "worker 4"]))
     and any(.ph == "C" and .name == "pool queued" and .args.value >= 16)
@@ -82,4 +82,13 @@ load trace
 @test "a long export shows progress on a terminal" {
   screen new-session -d -x 80 -y 10 'loopscope export -f perfetto app.trace | { sleep 1; head -c 9000000 >/dev/null; sleep 60; }'
   eventually screen_shows '^ *[0-9]+%'
+}
+
+@test "a trace that was kept from format 1 reads as it did then" {
+  cp "$ROOT/tests/e2e/traces/format-1.loopscope" app.trace
+  [[ $(rows 'SELECT count(*), sum(lag_ns), sum(poll_ns), max(end_ns), sum(ready) FROM ticks') == 1500,2734158848,2213709956,4000092693,2130 ]]
+  [[ $(rows 'SELECT count(*), sum(wait_ns), sum(run_ns), max(called_back_ns), max(detail) FROM work') == 119,2107734375,1153613242,3602858124,db.example ]]
+  [[ $(rows 'SELECT count(*), sum(queued), max(end_ns) FROM pool_depths') == 218,230,3602835937 ]]
+  report_holds app.trace '[.loops[0].lag_ns.p99, .pools[0].work[0].run_ns.p50, (.stalls | length), .findings[0].culprit.function]
+    == [248597726,40750000,6,"hashPassword"]'
 }

@@ -16,6 +16,9 @@ setup() {
 # Prints the rows of a query on app.trace, as CSV with no heading.
 rows() { loopscope sql --csv app.trace "$1" | tail -n +2; }
 
+# Takes jq's arguments. Unlike `jq -e`, it fails when there is no input.
+holds() { [[ $(jq "$@") == true ]]; }
+
 # Usage: refuses STATUS PATTERN COMMAND... It must print one line, to standard error alone.
 # shellcheck disable=SC2154
 refuses() {

@@ -18,7 +18,7 @@ static void pack_plane(struct block *scratch, const uint8_t *plane, size_t count
     size = ZSTD_compressCCtx(scratch->compressor, compressed, sizeof compressed, plane, count,
                              COMPRESSION_LEVEL);
   }
-  bool plain = ZSTD_isError(size) || size >= count - count / 16;
+  bool plain = ZSTD_isError(size) || size >= count - count / 8;
   varint_put(bytes, (int64_t)(plain ? count : size));
   g_byte_array_append(bytes, plain ? plane : compressed, (guint)(plain ? count : size));
 }

@@ -160,8 +160,8 @@ static void put_pool(struct reporter *reporter, const struct pool_overview *pool
   json_measure(json, "pid", pool->pid);
   json_measure(json, "threads", pool->threads);
   json_measure(json, "max_queued", pool->max_queued);
-  json_measure(json, "queued", pool->status->now.queued);
-  json_measure(json, "running", pool->status->now.running);
+  json_measure(json, "queued", pool->queued);
+  json_measure(json, "running", pool->running);
   json_flag(json, "partial", pool->partial);
   json_open(json, "work", '[');
   EACH (struct work_kind, kind, pool->kinds) {

@@ -81,6 +81,22 @@ static bool raise_max_queued(void *context, const struct pool_depth *depth) {
   return true;
 }
 
+bool work_is_running(const struct work *work) {
+  return (work->worker > 0 || work->started_ns >= 0) && work->finished_ns < 0;
+}
+
+// A dump is one instant, so what it found outstanding, and the most that was queued, are the present depths.
+static void count_instant_depths(struct trace *trace, struct pool_overview *pool) {
+  g_autoptr(GArray) outstanding = trace_outstanding_work(trace, pool->status->process, SIZE_MAX);
+  int32_t queued = 0, running = 0;
+  EACH (struct work, work, outstanding) {
+    running += work_is_running(work);
+    queued += !work_is_running(work) && work->finished_ns < 0;
+  }
+  pool->running = MAX(pool->running, running);
+  pool->queued = MAX(pool->max_queued, queued > 0 ? queued : UNMEASURED);
+}
+
 static void gather_pools(struct overview *overview) {
   size_t count;
   const struct pool_status *all = trace_pools(overview->trace, &count);
@@ -90,6 +106,9 @@ static void gather_pools(struct overview *overview) {
     struct pool_overview pool = {&all[i], process->pid, process->pool_threads,
                                  overview->whole ? all[i].max_queued : UNMEASURED,
                                  .kinds = trace_work_kinds(overview->trace, process->id, overview->range)};
+    pool.queued = all[i].now.queued;
+    pool.running = all[i].now.running;
+    if (overview->instant) count_instant_depths(overview->trace, &pool);
     if (!overview->whole)
       trace_visit_pool_depths(overview->trace, process->id, overview->range, raise_max_queued, &pool);
     EACH (struct stretch, stretch, overview->stretches)

@@ -16,8 +16,9 @@ struct loop_overview {
 struct pool_overview {
   const struct pool_status *status;
   int32_t pid, threads, max_queued;
-  bool partial;   // its work was seen only in windows, or events were lost
-  GArray *kinds;  // struct work_kind
+  bool partial;             // its work was seen only in windows, or events were lost
+  GArray *kinds;            // struct work_kind
+  int32_t queued, running;  // at the end, or UNMEASURED
 };
 
 // The worst of any loop or pool, each UNMEASURED if there was none to measure.
@@ -45,3 +46,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scoped_overview, overview_clear)
 
 // What a loop of a dump was doing, or NULL.
 const struct episode *overview_episode_of(const struct overview *overview, int64_t loop);
+bool work_is_running(const struct work *work);

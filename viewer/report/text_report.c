@@ -1,12 +1,11 @@
 // The report as plain text, fit to paste in a ticket.
 #include <string.h>
 
-#include "trace/format/schema.h"
 #include "viewer/report/report.h"
 #include "viewer/report/wording.h"
 #include "viewer/text.h"
 
-enum { LINE_WIDTH = 100, MOST_FINDINGS = 20, MOST_LOOPS = 40, MOST_POOLS = 10, MOST_FRAMES_SHOWN = 12 };
+enum { LINE_WIDTH = 100, MOST_FINDINGS = 20, MOST_LOOPS = 40, MOST_POOLS = 10, MOST_FRAMES_SHOWN = 14 };
 
 // Later lines line up under the first word. Nothing is added for NULL.
 static void paragraph(GString *text, const char *lead, const char *untrusted) {
@@ -32,22 +31,30 @@ static void paragraph_taking(GString *text, const char *lead, char *safe) {
   g_free(safe);
 }
 
-// Within `limit` frames, those of the application always show, and are marked.
-static void append_stack(GString *text, struct trace *trace, int64_t stack, guint limit) {
+// The innermost frames, the application's own, and what those called and were called by.
+static bool is_telling(const GArray *frames, int index) {
+  enum { INNERMOST = 3, CALLED = 3, CALLING = 2 };
+  bool any_own = false;
+  for (int i = 0; i < (int)frames->len; i++) {
+    if (!g_array_index(frames, struct frame, i).application) continue;
+    if (index >= i - CALLED && index <= i + CALLING) return true;
+    any_own = true;
+  }
+  return index < INNERMOST || !any_own;
+}
+
+static void append_stack(GString *text, struct trace *trace, int64_t stack, bool whole) {
   g_autoptr(GArray) frames = trace_stack(trace, stack);
-  guint own = 0, shown = 0, skipped = 0;
-  EACH (struct frame, frame, frames) own += frame->application;
-  guint others = limit - MIN(own, limit * 2 / 3);
+  int shown = 0, skipped = 0, index = 0;
   EACH (struct frame, frame, frames) {
-    bool show = shown < limit && (frame->application || others > 0);
+    bool show = whole || (shown < MOST_FRAMES_SHOWN && is_telling(frames, index++));
     skipped += !show;
     if (skipped && (show || frame + 1 == frame_end))
-      g_string_append_printf(text, "%15s(%u more frame%s)\n", "", skipped, skipped == 1 ? "" : "s");
+      g_string_append_printf(text, "%15s(%d more frame%s)\n", "", skipped, skipped == 1 ? "" : "s");
     if (!show) continue;
     g_autofree char *line = format_frame(frame, false);
     g_string_append_printf(text, "%-13s%c %s\n", shown++ ? "" : "   Stack:", frame->application ? '>' : ' ',
                            line);
-    others -= !frame->application;
     skipped = 0;
   }
 }
@@ -64,7 +71,7 @@ static void append_finding(GString *text, const struct overview *overview, const
   if (overview->instant) return;
   paragraph_taking(text, "   When:     ", describe_occurrences(overview, finding));
   paragraph_taking(text, finding->count > 1 ? "   Longest:  " : "   Time:     ", describe_samples(&worst));
-  append_stack(text, overview->trace, worst.stack, MOST_FRAMES_SHOWN);
+  append_stack(text, overview->trace, worst.stack, false);
 }
 
 static void append_rest(GString *text, guint count, guint limit, const char *noun) {
@@ -143,28 +150,23 @@ static void append_loop_instant(GString *text, const struct overview *overview,
   if (!episode) return;
   if (!g_str_equal(episode->cause, "unknown")) paragraph(text, "   Cause:    ", episode->cause);
   paragraph(text, "   Evidence: ", episode->detail);
-  append_stack(text, overview->trace, episode->stack, 2 * DEEPEST_STACK);
+  append_stack(text, overview->trace, episode->stack, true);
 }
 
 static void append_pool_instant(GString *text, const struct overview *overview,
                                 const struct pool_overview *pool) {
   g_autoptr(GArray) outstanding = trace_outstanding_work(overview->trace, pool->status->process, SIZE_MAX);
   struct table table = table_begin("lll");
-  int32_t running = 0, queued = 0;
   EACH (struct work, work, outstanding) {
-    bool started = work->worker > 0 || work->started_ns >= 0;
-    queued += !started;
-    if (!started || work->finished_ns >= 0) continue;
+    if (!work_is_running(work)) continue;
     g_autofree char *worker =
         work->worker ? g_strdup_printf("worker %d", work->worker) : g_strdup("a worker");
     table_add_row(&table, worker, work->kind, work->detail);
-    running++;
   }
-  g_string_append_printf(text, "\npid %d threadpool: %d", pool->pid, MAX(running, pool->status->now.running));
+  g_string_append_printf(text, "\npid %d threadpool: %d", pool->pid, pool->running);
   if (pool->threads >= 0) g_string_append_printf(text, " of %d", pool->threads);
   g_string_append(text, " busy");
-  if (queued > 0 || pool->status->now.queued >= 0)
-    g_string_append_printf(text, ", %s queued", format_count(MAX(queued, pool->status->now.queued)).text);
+  if (pool->queued >= 0) g_string_append_printf(text, ", %s queued", format_count(pool->queued).text);
   table_end(&table, "   ", g_string_append_c(text, '\n'));
 }
 

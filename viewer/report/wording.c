@@ -42,7 +42,7 @@ char *describe_cost(const struct overview *overview) {
   g_string_printf(text, "Tracing took %s of a core in loopscope",
                   format_percent((double)recording->collector_cost_ns / duration_ns).text);
   if (recording->target_cost_ns >= 0)
-    g_string_append_printf(text, ", and about %s in the target",
+    g_string_append_printf(text, ", and %s (estimated) in the target",
                            format_percent((double)recording->target_cost_ns / duration_ns).text);
   return finish(g_string_append_c(text, '.'));
 }
@@ -115,7 +115,7 @@ char *describe_samples(const struct episode *episode) {
   static const char *const names[] = {"running", "asleep", "waiting for a CPU"};
   GString *text = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-    if (parts_ns[i] > 0)
+    if (parts_ns[i] > episode->duration_ns / 200)
       g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", format_duration(parts_ns[i]).text,
                              names[i]);
   if (text->len == 0) return g_string_free(text, true);
@@ -164,13 +164,14 @@ char *describe_health(const struct overview *overview) {
   g_autoptr(GString) doubts = g_string_new(NULL);
   for (const struct suspect *suspect = suspects; suspect < suspects + G_N_ELEMENTS(suspects); suspect++) {
     GString *list = suspect->cleared ? text : doubts;
-    const char *lead = list->len ? "," : suspect->cleared ? "Ruled out:" : "No finding, but not ruled out:";
+    const char *lead = list->len ? "," : suspect->cleared ? "Ruled out:" : "Not ruled out:";
     if (*suspect->figure.text)
       g_string_append_printf(list, "%s %s (%s %s)", lead, suspect->name, suspect->evidence,
                              suspect->figure.text);
   }
-  g_string_append_printf(text, "%sThere was no stall of %s or more. ", text->len ? ". " : "",
-                         format_duration(threshold_ns).text);
+  g_autofree char *opening =
+      g_strdup_printf("There was no stall of %s or more. ", format_duration(threshold_ns).text);
+  g_string_prepend(g_string_append(text, text->len ? ". " : ""), opening);
   if (worst->wait_ns < 0) g_string_append(text, "No threadpool work was seen. ");
   g_string_append(
       text,
