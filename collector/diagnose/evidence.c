@@ -260,7 +260,8 @@ static void split_time(const struct evidence *evidence, struct episode *episode)
   if (!accounted_ns(evidence)) return;
   episode->running_ns = (int64_t)(duration * state_share(evidence, THREAD_RUNNING));
   episode->runnable_ns = (int64_t)(duration * state_share(evidence, THREAD_RUNNABLE));
-  episode->asleep_ns = episode->duration_ns - episode->running_ns - episode->runnable_ns;
+  episode->asleep_ns =
+      (int64_t)(duration * (state_share(evidence, THREAD_ASLEEP) + state_share(evidence, THREAD_STOPPED)));
 }
 
 const struct rule *evidence_write(struct evidence *evidence, struct program *program, struct episode *episode,

@@ -6,7 +6,7 @@
 // A queue that is late again within this time is the same episode.
 #define QUIET_NS (100 * NS_PER_MS)
 
-enum { KINDS_NAMED = 3, QUEUE_SEARCHED = 1024 };
+enum { KINDS_NAMED = 3, LEAST_HOLDER_DIVISOR = 20, QUEUE_SEARCHED = 1024 };
 
 struct tally {
   const char *kind;
@@ -99,8 +99,10 @@ static GList *rank(GHashTable *sum, GHashTable *tallies) {
 }
 
 static void name_kinds(GString *text, const GList *tallies, bool waits) {
+  int64_t most_ns = tallies ? ((const struct tally *)tallies->data)->total_ns : 0;
   for (int named = 0; tallies && named < KINDS_NAMED; tallies = tallies->next, named++) {
     const struct tally *tally = tallies->data;
+    if (!waits && tally->total_ns < most_ns / LEAST_HOLDER_DIVISOR) break;
     g_string_append_printf(text, "%s%s", named ? ", " : "", tally->kind);
     if (waits)
       g_string_append_printf(text, " (%" G_GINT64_FORMAT ") up to %" G_GINT64_FORMAT "ms", tally->count,
