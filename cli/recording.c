@@ -66,6 +66,7 @@ static bool parse_values(struct recording_request *request, GError **error) {
   options->match = request->match;
   options->trace.path = request->output;
   options->trace.force = request->force;
+  options->always_ebpf = request->ebpf;
   return parse_amount("-d", request->duration, parse_duration, NS_PER_MS, &options->duration_ns, error) &&
          parse_amount("--threshold", request->threshold, parse_duration, SHORTEST_THRESHOLD_NS,
                       &options->threshold_ns, error) &&
@@ -96,6 +97,7 @@ bool recording_parse(struct recording_request *request, const struct command *co
        "The shortest busy span that is a stall (50ms)", "TIME"},
       {"budget", 0, 0, G_OPTION_ARG_FILENAME, &request->budget,
        "What attaching may cost each process, of a core (2%); 'off' probes everything", "SHARE"},
+      {"ebpf", 0, 0, G_OPTION_ARG_NONE, &request->ebpf, "Attach with eBPF even to a process that has the library", NULL},
       {"keep", 0, 0, G_OPTION_ARG_FILENAME, &request->keep, "Drop what is older than this, such as 15m",
        "TIME"},
       {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,

@@ -9,7 +9,7 @@ typedef struct recording_request {
   // As typed.
   char **pids, **source_maps;
   char *match, *output, *duration, *threshold, *budget, *keep, *max_size;
-  gboolean force;
+  gboolean force, ebpf;
 
   GArray *pid_numbers;
   struct recorder_options options;

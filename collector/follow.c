@@ -41,7 +41,7 @@ static struct tracee *add_examined(struct session *session, pid_t pid, enum sour
 }
 
 static struct tracee *take_by_ring(struct session *session, pid_t pid) {
-  int ring = ring_source_find(pid);
+  int ring = session->options->always_ebpf ? -1 : ring_source_find(pid);
   struct tracee *tracee = ring >= 0 ? add_examined(session, pid, SOURCE_PROBE) : NULL;
   if (ring >= 0 && !tracee) close(ring);
   if (!tracee || ring_source_start(tracee, ring, false)) return tracee;
@@ -185,7 +185,8 @@ static bool check_root(struct follow *follow, pid_t pid, GError **error) {
                 "'loopscope ps' lists the processes that have",
                 pid);
   if (follow->session->options->instant) return true;
-  if (any_in_tree(pid, visit_for_ring, NULL) || ebpf_open(follow->session, take_at_first_wait, error))
+  bool has_ring = !follow->session->options->always_ebpf && any_in_tree(pid, visit_for_ring, NULL);
+  if (has_ring || ebpf_open(follow->session, take_at_first_wait, error))
     return true;
   g_prefix_error(error, "cannot attach to pid %d: ", pid);
   return false;

@@ -24,6 +24,7 @@ struct recorder_options {
   int64_t duration_ns;
   int64_t threshold_ns;
   double budget;  // the share of a core that attaching may cost each process; INFINITY probes everything
+  bool always_ebpf;  // even for a process that has the library
   const char *const *source_map_folders;
   enum recorder_output output;
   const char *output_path;  // a second trace, which holds the output alone

@@ -391,7 +391,7 @@ bool ring_source_start(struct tracee *tracee, int handle, bool launched) {
   if (!launched && !ring->redirected && program->libuv)
     program_note(program,
                  "It was started without loopscope, so its library reports epoll calls only: a stall's phase "
-                 "comes from its stack, and work is seen only while the pool is jammed.");
+                 "comes from its stack, and work is seen only while the pool is jammed. With sudo, --ebpf shows both.");
   return true;
 }
 

@@ -11,6 +11,12 @@
 #include <unistd.h>
 #include <uv.h>
 
+// So that it has the library only when that is preloaded.
+#pragma weak loopscope_name_loop
+#pragma weak loopscope_span_begin
+#pragma weak loopscope_span_end
+#pragma weak loopscope_counter
+
 #define MS 1000000ull
 #define NOINLINE __attribute__((noinline))
 
