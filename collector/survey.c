@@ -38,7 +38,7 @@ static bool has_ring(struct target *target) {
   size_t count;
   const struct mapping *mappings = target_mappings(target, &count);
   for (size_t index = 0; index < count; index++)
-    if (g_str_has_prefix(mappings[index].path, "/memfd:" RING_NAME " ")) return true;
+    if (g_str_has_prefix(mappings[index].path, "/memfd:" RING_NAME)) return true;
   return false;
 }
 

@@ -1,6 +1,6 @@
 #include "collector/diagnose/evidence.h"
 
-enum { MAX_GROUPS = 2000, FEWEST_DISPATCH_PAIRS = 3 };
+enum { MAX_GROUPS = 2000, FEWEST_DISPATCH_PAIRS = 3, FEWEST_OUTSIDE_SAMPLES = 3 };
 
 // Shares of an episode's time.
 #define STARVED_SHARE 0.5
@@ -52,6 +52,8 @@ void evidence_add_sample(struct evidence *evidence, struct sample *sample) {
     evidence->dispatch_changes += sample->dispatch != evidence->last_dispatch;
   }
   if (sample->dispatch) evidence->last_dispatch = sample->dispatch;
+  evidence->outside_samples += sample->phase == PHASE_OUTSIDE;
+  evidence->inside_samples += sample->phase < PHASE_COUNT;
   struct group *group = g_hash_table_lookup(evidence->groups, GSIZE_TO_POINTER(sample->key));
   if (!group && g_hash_table_size(evidence->groups) >= MAX_GROUPS) return;
   if (!group) {
@@ -185,6 +187,10 @@ enum phase evidence_phase(const struct evidence *evidence) {
 static gboolean is_atomics_wait(void *key, void *group, void *unused) {
   (void)key, (void)unused;
   return sample_in_atomics_wait(((struct group *)group)->sample);
+}
+
+bool evidence_shows_outside(const struct evidence *evidence) {
+  return evidence->outside_samples >= FEWEST_OUTSIDE_SAMPLES && !evidence->inside_samples;
 }
 
 bool evidence_shows_atomics_wait(const struct evidence *evidence) {

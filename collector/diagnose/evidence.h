@@ -15,7 +15,7 @@ struct interval interval_between(const struct thread_reading *before, const stru
 struct evidence {
   GHashTable *groups;
   int64_t state_ns[THREAD_STATES];
-  int64_t samples;
+  int64_t samples, inside_samples, outside_samples;
   int64_t throttled_ns;  // by a CPU quota
   bool blind_to_kernel;  // no sample is taken while the thread runs there
   uint64_t last_dispatch;
@@ -29,6 +29,8 @@ void evidence_add_interval(struct evidence *evidence, const struct interval *int
 
 // The phase of most samples, or PHASE_UNKNOWN.
 enum phase evidence_phase(const struct evidence *evidence);
+// Whether several samples all show that the thread is outside uv_run.
+bool evidence_shows_outside(const struct evidence *evidence);
 bool evidence_shows_atomics_wait(const struct evidence *evidence);
 
 // Diagnoses an episode whose times and phase are set, and writes it. A `verdict` is used in place of what the

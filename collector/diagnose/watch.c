@@ -261,8 +261,7 @@ static int64_t follow_present(struct watch *watch, int64_t ns, int64_t *start_ns
   gather(watch, in_span ? &watch->span : &watch->overrun, *start_ns, ns);
   if (!in_span) watch->overrun_end_ns = ns;
   // No event tells of a longjmp out of uv_run, nor of a return while that is not probed.
-  if (in_span && watch->span.evidence.samples && fold->span.kind == EPISODE_STALL && !fold->left_alive &&
-      evidence_phase(&watch->span.evidence) == PHASE_OUTSIDE && fold->is_libuv)
+  if (in_span && fold->is_libuv && evidence_shows_outside(&watch->span.evidence))
     loop_fold_find_outside(fold);
   return ns;
 }

@@ -66,7 +66,7 @@ report_holds() {
   loopscope report --json "$1" >"$SCRATCH/report.json"
   jq -e "${@:3}" "$2" "$SCRATCH/report.json" >/dev/null && return
   echo "not true of the report: $2"
-  jq -c 'del(.stalls[].stack)' "$SCRATCH/report.json" | head -c 6000
+  jq -c '{notes, lost_events, stalls, episodes, loops, pools, stretches, processes} | del(.. | .stack?, .advice?)' "$SCRATCH/report.json" | head -c 2500
   return 1
 }
 

@@ -100,3 +100,9 @@ node_for_user() {
   fi
   echo "$node"
 }
+
+# A Node of one major version, or Debian's, from the matrix's folder.
+find_node() {
+  make -s -C "$ROOT" "BUILD=$BUILD" "$BUILD/nodes/$1/bin/node" >&2
+  echo "$BUILD/nodes/$1/bin/node"
+}

@@ -1,0 +1,192 @@
+#!/usr/bin/env bats
+# The traced program comes first, and what it does cannot hurt us.
+load record
+
+BATS_TEST_TIMEOUT=900
+ROUNDS=${ROUNDS:-200}
+
+# What a command prints and how it ends is the same under loopscope.
+unchanged() {
+  local plain=0 traced=0
+  "$@" >plain.txt 2>&1 3>&- || plain=$?
+  launched sh -c '"$@" >traced.txt 2>&1' sh "$@" || traced=$?
+  diff plain.txt traced.txt
+  ((plain == traced))
+}
+
+@test "fork, exec, posix_spawn, setuid, signals, errno, closed descriptors, nested loops and uv_cancel" {
+  unchanged "$BUILD/tests/programs/unchanged"
+  grep '1 of 6 cancelled, and the callback is ours' traced.txt
+  holds '(.loops | length == 2) and .pools[0].threads == 4'
+  AS_TRACER=("$BUILD/tests/programs/refuse" perf)
+  unchanged "$BUILD/tests/programs/unchanged"
+}
+
+@test "C++ exceptions pass through callbacks" {
+  g++ -O2 "$PROGRAMS/runtimes/throws.cc" -luv -o throws
+  unchanged ./throws
+  [[ $(<traced.txt) == $'from a timer\nfrom work' ]]
+  holds '.pools[0].work[0].count == 1'
+}
+
+@test "a debugger can break in uv_run and in a callback, and unwind through the probe" {
+  launched gdb -q -batch -ex 'set breakpoint pending on' -ex 'break uv_run' -ex 'break compute' -ex run -ex continue -ex backtrace \
+    -ex continue --args "$SCENES" compute 10 >gdb.txt
+  cat gdb.txt
+  grep -q 'in uv_run' gdb.txt && grep -q 'in main' gdb.txt && grep -q 'exited normally' gdb.txt
+  holds 'any(.loops[]; .phase_ns.timers > 1e7)'
+}
+
+@test "where writable code is forbidden, tracing goes on from epoll alone and says so" {
+  launched "$BUILD/tests/programs/refuse" writable-code "$SCENES" compute 200
+  holds '.loops[0].phase_ns == null and (.stalls[0] | .phase == "timers" and .culprit.function == "burn") and any(.notes[]; test("could not be changed"))'
+}
+
+@test "static, musl and AddressSanitizer children are unaffected, as is one with tight limits" {
+  touch go
+  cc -D_GNU_SOURCE -static "$PROGRAMS/epoll-only.c" -o static
+  musl-gcc "$PROGRAMS/epoll-only.c" -o musl
+  cc -D_GNU_SOURCE -fsanitize=address "$PROGRAMS/epoll-only.c" -o sanitized
+  for program in static musl sanitized; do unchanged env -u ASAN_OPTIONS "./$program" && [[ ! -s traced.txt ]]; done
+  unchanged sh -c 'ulimit -f 100 && ulimit -v 30000 && ulimit -n 8 && ./musl'
+}
+
+@test "a program that scribbles on its ring can neither crash nor hang us" {
+  for seed in 1 2 3 4 5 6; do
+    ((seed < 4)) || AS_TRACER=("$BUILD/tests/programs/refuse" perf)
+    launched "$BUILD/tests/programs/scribbler" $seed
+    holds '.complete and .duration_ns < 5e9'
+  done
+}
+
+# Usage: sleep_randomly MOST-MILLISECONDS
+sleep_randomly() { sleep "$(printf '0.%03d' $((RANDOM % $1)))"; }
+
+# Load with a stall now and then, so that some signals come in the middle of sampling.
+start_load() {
+  background wrk -t1 -c4 -d800s --timeout 10s "$URL/" >load.log
+  LOAD=$PID
+  background timeout 800 sh -c "while curl -sf $URL/stall; do sleep 0.1; done; touch failed"
+}
+
+end_load() {
+  kill -INT "$LOAD"
+  wait "$LOAD"
+  all_answered load.log
+  [[ ! -e failed ]]
+  grep -E '^State:\s+[RS]' "/proc/$TARGET/status"
+}
+
+kernel_is_clear() { ! bpftool prog list | grep "name loopscope"; }
+
+# The program's code is as its file has it, with no breakpoint left in.
+code_is_untouched() {
+  local site
+  for site in $("$BUILD/tests/tools/libuv-sites" "/proc/$TARGET/exe" | awk '/^0x/ {print $1}'); do
+    [[ $(dd if="/proc/$TARGET/mem" bs=1 skip=$((site)) count=1 status=none | od -An -tx1) != ' cc' ]] || return 1
+  done
+}
+
+@test "attaching and detaching again and again under load fails no request and leaves nothing in the kernel" {
+  needs_root
+  NODE=node start_express
+  start_load
+  for ((round = 0; round < ROUNDS; round++)); do loopscope record --force -o trace -d 30ms -p "$TARGET" 2>/dev/null; done
+  holds '.complete and .loops[0].ticks > 0'
+  end_load
+  eventually kernel_is_clear
+  code_is_untouched
+}
+
+@test "SIGKILL and SIGSTOP at random instants, attached, harm nothing" {
+  needs_root
+  RANDOM=8
+  mkdir temporary
+  NODE=node start_express
+  start_load
+  for ((round = 0; round < ROUNDS; round++)); do
+    TMPDIR=temporary background loopscope record --force -o trace --budget off -p "$TARGET" 2>/dev/null
+    sleep_randomly 500
+    ((round % 2)) || { kill -STOP "$PID" && curl -sf -m 5 "$URL/" >/dev/null; }
+    kill -KILL "$PID"
+    wait "$PID" 2>/dev/null || true
+  done
+  end_load
+  eventually kernel_is_clear
+  code_is_untouched
+  rmdir temporary
+}
+
+@test "SIGKILL and SIGSTOP at random instants, launched, harm nothing" {
+  RANDOM=9
+  mkdir temporary
+  for ((round = 0; round < ROUNDS; round++)); do
+    rm -f port trace*
+    AS_TRACER=()
+    ((round % 4 < 2)) || AS_TRACER=("$BUILD/tests/programs/refuse" perf)
+    TMPDIR=temporary background "${AS_TRACER[@]}" loopscope record -o trace -- "$NODE" "$PROGRAMS/self-served.js" 2>/dev/null >answers
+    until [[ -n $(<"/proc/$PID/task/$PID/children") ]]; do :; done
+    sleep_randomly 300
+    kill "-$( ((round % 2)) && echo KILL || echo STOP)" "$PID" 2>/dev/null || true
+    eventually grep -q . answers
+    [[ $(<answers) == 'all answered' ]]
+    kill -KILL -- "-$PID" 2>/dev/null || true
+    wait "$PID" 2>/dev/null || true
+    [[ $(sqlite3 trace 'PRAGMA integrity_check') == ok ]]
+  done
+  rmdir temporary
+}
+
+shared_kilobytes() { awk '/^RssShmem/ {print $2}' "/proc/$1/status"; }
+
+@test "a program whose collector was killed gives the ring's memory back" {
+  touch go
+  background loopscope record -o trace -- "$SCENES" flood 60000
+  eventually holds '.loops[0].ticks > 1000'
+  TARGET=$(loopscope report --json trace | jq '.loops[0].pid')
+  kill -KILL "$PID"
+  holds '.complete | not'
+  eventually bash -c "$(declare -f shared_kilobytes); ((\$(shared_kilobytes $TARGET) > 30000))"
+  eventually bash -c "$(declare -f shared_kilobytes); ((\$(shared_kilobytes $TARGET) < 1000))"
+}
+
+# Usage: loses_events SECONDS   Stops the collector, which is TRACER, for that long.
+loses_events() {
+  eventually holds '.loops[0].ticks > 1000'
+  kill -STOP "$TRACER"
+  sleep "$1"
+  kill -CONT "$TRACER"
+  eventually holds '.lost_events > 0 and any(.stretches[]; .kind == "lost")'
+  eventually is "SELECT count(*) > 0 FROM ticks WHERE start_ns > (SELECT max(end_ns) FROM stretches WHERE kind = 'lost')" 1
+  detach
+  holds '.findings == [] and (.loops[0] | .lag_ns.max < 3e8 and .idle_ns < 3e8)'
+}
+
+@test "lost events are counted, and no stall or wait is invented across the gap" {
+  touch go
+  OPTIONS=(--threshold 300ms)
+  for seconds in 1.5 6; do
+    background loopscope record --force -o trace "${OPTIONS[@]}" -- "$SCENES" flood 60000
+    TRACER=$PID
+    loses_events $seconds
+    rm trace
+  done
+  needs_root
+  start "$SCENES" flood 60000
+  touch go
+  attach -p "$TARGET"
+  loses_events 1.5
+}
+
+@test "a time namespace, around the target or around us, bends no figure" {
+  needs_root
+  local shifted=(unshare --time --monotonic 1000000 --fork)
+  for way in launched attached; do
+    $way "${shifted[@]}" "$SCENES" compute 200
+    holds '.duration_ns < 1e10 and (.stalls | length == 1 and (.[0] | .duration_ns > 2e8 and .duration_ns < 25e7 and .culprit.function == "burn"))'
+    AS_TRACER=("${shifted[@]}")
+    $way "$SCENES" compute 200
+    holds '.duration_ns < 1e10 and (.stalls | length == 1 and (.[0] | .duration_ns > 2e8 and .duration_ns < 25e7 and .culprit.function == "burn"))'
+    AS_TRACER=()
+  done
+}
