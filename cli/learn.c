@@ -4,6 +4,8 @@
 
 #include "cli/command.h"
 #include "cli/learn_run.h"
+#include "cli/recording.h"
+#include "collector/launch/invoker.h"
 #include "viewer/learn/curriculum.h"
 #include "viewer/learn/facts.h"
 #include "viewer/learn/files.h"
@@ -54,7 +56,7 @@ static bool write_lesson_files(const struct lesson *lesson, const struct lesson_
 
 static struct playback *run_lesson_program(const struct lesson *lesson, const struct lesson_run *run,
                                            struct learn_run job, GError **error) {
-  char *folder = learn_folder_new(error);
+  g_autofree char *folder = scratch_folder_new(error);
   if (!folder) return NULL;
   g_autofree char *script = g_build_filename(folder, run->program, NULL);
   g_autofree char *client = g_build_filename(folder, run->client, NULL);
@@ -67,8 +69,11 @@ static struct playback *run_lesson_program(const struct lesson *lesson, const st
   job.environment =
       (char *[]){run->variable ? (char *)run->variable : "UV_THREADPOOL_SIZE=4", "UV_USE_IO_URING=0", NULL};
   job.client = run->client ? client_command : NULL;
-  struct playback *playback = write_lesson_files(lesson, run, folder, error) ? learn_run(&job, error) : NULL;
-  learn_folder_remove(folder);
+  invoker_own_files(true);
+  bool written = write_lesson_files(lesson, run, folder, error);
+  invoker_own_files(false);
+  struct playback *playback = written ? learn_run(&job, error) : NULL;
+  scratch_folder_remove(folder);
   return playback;
 }
 
@@ -124,13 +129,13 @@ static bool run_script(char **operands, const struct options *options, struct sh
     return fail(error,
                 "cannot run %s: Node is not on your PATH; " GET_NODE ". The lessons in C run without it",
                 job.script);
-  char *folder = learn_folder_new(error);
+  g_autofree char *folder = scratch_folder_new(error);
   if (!(job.folder = folder)) return false;
   if (isatty(STDERR_FILENO))
     fprintf(stderr, "Running the script for up to %s; Ctrl-C stops it sooner...\n",
             format_duration(job.limit_ns).text);
   struct playback *playback = learn_run(&job, error);
-  learn_folder_remove(folder);
+  scratch_folder_remove(folder);
   if (playback) show_of_playback(show, playback);
   return playback != NULL;
 }

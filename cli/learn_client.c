@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collector/launch/invoker.h"
 #include "viewer/learn/capture/capture.h"
 
 enum {
@@ -33,12 +34,13 @@ static bool ends_within(const struct learn_client *client, int pidfd, int timeou
 
 static void enter_own_session(void *signals) {
   setsid();
+  if (!invoker_become()) _exit(126);
   sigprocmask(SIG_SETMASK, signals, NULL);
 }
 
 static void run_command(struct learn_client *client, int port, sigset_t *signals) {
   g_autofree char *number = g_strdup_printf("%d", port);
-  g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PORT", number, true);
+  g_auto(GStrv) environment = g_environ_setenv(invoker_environment(g_get_environ()), "PORT", number, true);
   g_autoptr(GError) error = NULL;
   GPid pid;
   if (!g_spawn_async_with_fds(NULL, (char **)client->command, environment,

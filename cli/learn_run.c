@@ -2,35 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glib/gstdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/learn_client.h"
+#include "collector/launch/invoker.h"
 #include "collector/proc/procfs.h"
 #include "collector/recorder.h"
 #include "viewer/learn/capture/capture.h"
 #include "viewer/learn/files.h"
 #include "viewer/text.h"
-
-char *learn_folder_new(GError **error) {
-  char *folder = g_dir_make_tmp("loopscope-learn.XXXXXX", error);
-  if (!folder) g_prefix_error(error, "cannot make a scratch folder; set TMPDIR to a writable one: ");
-  return folder;
-}
-
-void learn_folder_remove(char *folder) {
-  if (!folder) return;
-  g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-  for (const char *name; listing && (name = g_dir_read_name(listing));) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_unlink(path);
-  }
-  g_rmdir(folder);
-  g_free(folder);
-}
 
 // The program writes to a file, whose size tells exactly which step printed what. It inherits our own
 // streams, so those point at the file until it has been launched.
@@ -122,7 +105,9 @@ static bool record(const struct learn_run *run, struct recorder_options *options
   options->on_ready = restore_streams;
   struct learn_client *client = run->client ? learn_client_start(run->client, run->folder) : NULL;
   struct recorder_result result = {0};
+  invoker_own_files(false);
   bool recorded = recorder_run(options, &result, error), stopped = false;
+  invoker_own_files(true);
   restore_streams(&redirection, NULL);
   g_autofree char *client_output = client ? learn_client_finish(client, &stopped) : NULL;
   end_children_but(earlier);
@@ -178,7 +163,11 @@ struct playback *learn_run(const struct learn_run *run, GError **error) {
   g_autofree char *trace_path =
       run->trace_path ? g_strdup(run->trace_path) : g_build_filename(run->folder, "run.loopscope", NULL);
   struct capture capture = {.steps = steps_new(), .limit_ns = run->limit_ns};
+  // Under sudo the program runs as the user, so its files and the trace are handled as that user too.
+  invoker_own_files(true);
   bool recorded = record_steps(run, trace_path, &capture, error);
   steps_free(capture.steps);
-  return recorded ? playback_open(trace_path, error) : NULL;
+  struct playback *playback = recorded ? playback_open(trace_path, error) : NULL;
+  invoker_own_files(false);
+  return playback;
 }

@@ -16,7 +16,3 @@ struct learn_run {
 
 // The playback stays usable after `folder` is removed.
 struct playback *learn_run(const struct learn_run *run, GError **error);
-
-char *learn_folder_new(GError **error);
-// Removes the folder with the files in it, and frees the name. It accepts NULL.
-void learn_folder_remove(char *folder);

@@ -13,7 +13,7 @@ write_tour() {
 int main(void) { loopscope_counter("answer", 42); }
 END
   cat >tour <<'END'
-set -eux
+set -eux -o pipefail
 loopscope record -o stall.loopscope -- node -e 'setImmediate(function hog() { for (const end = Date.now() + 300; Date.now() < end;); })'
 loopscope report --json stall.loopscope | jq -e '.stalls[0].phase == "check"'
 loopscope learn --print order | grep 'From the immediates queue, in the check phase'

@@ -180,6 +180,16 @@ END
   [[ $output == *"uv_queue_work gave"*"were left out"* ]]
 }
 
+@test "under sudo the script and its client run as the user" {
+  needs_root
+  prepare_user
+  echo 'require("net").createServer().listen(0, "127.0.0.1", () => console.log(process.getuid()))' >id.js
+  SUDO_UID=65534 SUDO_GID=65534 loopscope learn --json --client 'id -u' -o id.trace id.js >show.json
+  holds '[$steps[].output] | add == "65534\nclient: 65534\n"'
+  [[ $(stat -c %u id.trace) == 65534 ]]
+  SUDO_UID=65534 SUDO_GID=65534 loopscope learn --print order
+}
+
 @test "wrong usage gets one line, and an existing trace is not lost" {
   write_quiz
   local arguments

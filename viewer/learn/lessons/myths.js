@@ -17,7 +17,7 @@ function hash() {
 function onStat() {
   const { length } = fs.readdirSync('/proc/self/task');
   console.log(`threads: ${length}`);
-  server.listen(`\0loopscope-${process.pid}`);
+  server.listen(0, '127.0.0.1');
 }
 
 const server = net.createServer(function send(peer) {
@@ -25,7 +25,8 @@ const server = net.createServer(function send(peer) {
   server.close();
 });
 server.on('listening', function onListening() {
-  const socket = net.connect(`${server.address()}`);
+  const { port } = Object(server.address());
+  const socket = net.connect(port, '127.0.0.1');
   socket.on('data', function onData() {
     console.log('hello');
   });

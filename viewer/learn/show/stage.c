@@ -71,7 +71,9 @@ static void draw_ring(const struct stage *stage, struct canvas *canvas, struct r
   pen_text(&pen, COLOUR_FAINT, "╰──◀");
   pen.x += 20;
   // The phase is spelt out too, for a projector that washes the highlight out.
-  if (step->phase < PHASE_COUNT && step->tick == 0)
+  if (step->phase == PHASE_UNKNOWN)
+    pen_text(&pen, COLOUR_WARNING, " phase not measured ");
+  else if (step->phase < PHASE_COUNT && step->tick == 0)
     pen_format(&pen, STYLE_BOLD, " %s, before tick 1 ", phase_name(step->phase));
   else if (step->phase < PHASE_COUNT)
     pen_format(&pen, STYLE_BOLD, " tick %s, %s ", format_count(step->tick).text, phase_name(step->phase));
