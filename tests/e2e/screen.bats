@@ -1,6 +1,8 @@
 # The viewer in a real terminal. UPDATE=1 rewrites the expected screens in tests/e2e/screens/.
 load common
 
+SCREENS=$BATS_TEST_DIRNAME/screens
+
 setup() {
   common_setup
   "$BUILD/tests/tools/screen-trace" fixed.trace
@@ -29,18 +31,17 @@ view() {
 
 press() { screen send-keys -- "$@"; }
 shows() { eventually screen_shows "$1"; }
-same_as() { screen capture-pane -p | diff -u "$1" -; }
+same_as() { screen capture-pane -p | diff -u "$SCREENS/$1.txt" -; }
 second_row_is_selected() { [[ $(screen capture-pane -p | sed -n 5p) == ▸* ]]; }
 viewer_pid() { pgrep -x loopscope -P "$(screen display -p '#{pane_pid}')"; }
 mouse() { screen send-keys -l "$(printf '\033[<%d;%d;%dM\033[<%d;%d;%dm' "$1" "$2" "$3" "$1" "$2" "$3")"; }
 
 matches() {
-  local expected=$BATS_TEST_DIRNAME/screens/$1.txt
   if [[ -n ${UPDATE:-} ]]; then
     sleep 0.5
-    screen capture-pane -p >"$expected"
+    screen capture-pane -p >"$SCREENS/$1.txt"
   fi
-  eventually same_as "$expected"
+  eventually same_as "$1"
 }
 
 terminal_is_sane() {
@@ -172,14 +173,13 @@ tour() {
   screen resize-window -x 20 -y 5
   shows 'too'
   screen resize-window -x 160 -y 48
-  press a && matches timeline-160x48
+  eventually same_as timeline-160x48
   press C-z
   shows 'Stopped'
   terminal_is_sane
   screen resize-window -x 80 -y 24
   press fg Enter
-  shows 'q quit'
-  press a && matches timeline-80x24
+  eventually same_as timeline-80x24
 }
 
 @test "the terminal is restored however it ends" {

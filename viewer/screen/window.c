@@ -69,8 +69,13 @@ static int cursor_column(const struct window *window) {
 }
 
 void window_adjust(struct window *window, int columns, struct range extent) {
+  size_t count = (size_t)CLAMP(columns, 1, MOST_COLUMNS);
+  // What filled the old screen exactly fills the new one.
+  if (count != window->grid.count &&
+      window->grid.width_ns == grid_around(window->extent, window->grid.count).width_ns)
+    window->grid = grid_around(extent, count);
   window->extent = bounded(extent);
-  window->grid.count = (size_t)CLAMP(columns, 1, MOST_COLUMNS);
+  window->grid.count = count;
   window->grid.width_ns = MAX(window->grid.width_ns, NARROWEST_NS);
   place(window, cursor_column(window));
 }
