@@ -13,7 +13,7 @@ void block_clear(struct block *block) {
 static void pack_plane(struct block *scratch, const uint8_t *plane, size_t count, GByteArray *bytes) {
   uint8_t compressed[ZSTD_COMPRESSBOUND(BLOCK_ROWS)];
   size_t size = count;
-  if (count >= FEWEST_TO_COMPRESS) {
+  if (count >= FEWEST_TO_COMPRESS && !scratch->hasty) {
     if (!scratch->compressor) scratch->compressor = ZSTD_createCCtx();
     size = ZSTD_compressCCtx(scratch->compressor, compressed, sizeof compressed, plane, count,
                              COMPRESSION_LEVEL);

@@ -33,6 +33,7 @@ struct block {
   uint32_t unpacked;
   bool restored;
   struct input packed[BLOCK_COLUMNS];
+  bool hasty;  // set it to pack without compressing, which is several times faster
   ZSTD_CCtx *compressor;
   ZSTD_DCtx *decompressor;
   block_cells columns[BLOCK_COLUMNS];

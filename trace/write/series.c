@@ -38,6 +38,7 @@ static void store(struct trace_writer *writer, struct series *series, bool whole
     if (series->details) g_string_truncate(series->details, series->stored_details);
     return;
   }
+  writer->scratch->hasty = !whole && count < BLOCK_ROWS / 4;  // such a piece is soon replaced
   block_pack(writer->scratch, series_layout(series->id), rows, count, writer->bytes);
   pack_details(series, writer->more_bytes);
   writer_change(writer, "INSERT INTO blocks VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?)", sql_integer(series->owner),

@@ -24,6 +24,9 @@ seconds=$(cpu_seconds synthetic-trace --ticks 15360 --loops 256 --stalls 0 --wor
 row 'trace, an hour of 256 loops at a tick a minute each' "$(calculate "$(size many) / 1e6" 2) MB" '-'
 row 'writer, a commit of those 256 loops' "$(calculate "$seconds / 36000 * 1e6" 0) us" '-'
 
+seconds=$(cpu_seconds synthetic-trace --ticks 5000000 --loops 256 --duration 10s busy)
+row 'writer, ticks a CPU second over 256 busy loops, making them up included' "$(calculate "5 / $seconds") million" '2 million'
+
 seconds=$(cpu_seconds synthetic-trace --ticks 1000 --loops 1 --stalls 0 --work 2000000 --duration 10s pool)
 row 'writer, requests a CPU second' "$(calculate "2 / $seconds") million" '0.2 million'
 row '300 pool columns at 200,000 requests a second, slowest zoom' "$(time-trace pool pool) ms" '16 ms'
