@@ -1,9 +1,10 @@
 #include "cli/learn_client.h"
 
+#include <glib-unix.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 enum {
   LOOK_EVERY_MS = 10,
   SETTLE_MS = 100,  // for the server to see the client's sockets close
+  LAST_ANSWER_MS = 500,
   MAX_OUTPUT_BYTES = 16 * 1000,
 };
 
@@ -22,7 +24,7 @@ struct learn_client {
   const char *folder;
   GThread *thread;
   int over;  // an eventfd: the recording has ended
-  int output;
+  GString *output;
   char *trouble;
   bool stopped;
 };
@@ -38,27 +40,47 @@ static void enter_own_session(void *signals) {
   sigprocmask(SIG_SETMASK, signals, NULL);
 }
 
+// Keeps the first of what can be read now. False if there was nothing.
+static bool read_output(struct learn_client *client, int pipe) {
+  char bytes[BUFSIZ];
+  ssize_t length = read(pipe, bytes, sizeof bytes);
+  if (length > 0 && client->output->len < MAX_OUTPUT_BYTES)
+    g_string_append_len(client->output, bytes, length);
+  return length > 0;
+}
+
+static void follow_command(struct learn_client *client, pid_t pid, int pipe) {
+  enum { ENDED, OVER, OUTPUT };
+  struct pollfd polls[] = {{pidfd_open(pid, 0), POLLIN, 0}, {client->over, POLLIN, 0}, {pipe, POLLIN, 0}};
+  while (poll(polls, G_N_ELEMENTS(polls), -1) > 0 && !polls[ENDED].revents && !polls[OVER].revents)
+    if (!read_output(client, pipe)) polls[OUTPUT].fd = -1;
+  // A script that ends first may have left its last answer on the way to the client.
+  if (poll(&polls[ENDED], 1, LAST_ANSWER_MS) == 0)
+    client->trouble = g_strdup("(stopped, as the script ended first)");
+  close(polls[ENDED].fd);
+  kill(-pid, SIGKILL);
+  int status = 0;
+  waitpid(pid, &status, 0);
+  while (client->output->len < MAX_OUTPUT_BYTES && read_output(client, pipe)) continue;
+  if (WIFEXITED(status) && WEXITSTATUS(status))
+    client->trouble = g_strdup_printf("(exited with status %d)", WEXITSTATUS(status));
+}
+
 static void run_command(struct learn_client *client, int port, sigset_t *signals) {
   g_autofree char *number = g_strdup_printf("%d", port);
   g_auto(GStrv) environment = g_environ_setenv(invoker_environment(g_get_environ()), "PORT", number, true);
   g_autoptr(GError) error = NULL;
+  int pipe[2] = {-1, -1};
   GPid pid;
-  if (!g_spawn_async_with_fds(NULL, (char **)client->command, environment,
-                              G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, enter_own_session, signals,
-                              &pid, -1, client->output, client->output, &error)) {
+  if (g_unix_open_pipe(pipe, FD_CLOEXEC, &error) && g_unix_set_fd_nonblocking(pipe[0], true, &error) &&
+      g_spawn_async_with_fds(NULL, (char **)client->command, environment,
+                             G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, enter_own_session, signals,
+                             &pid, -1, pipe[1], pipe[1], &error))
+    follow_command(client, pid, pipe[0]);
+  else
     client->trouble = g_strdup(error->message);
-    return;
-  }
-  int pidfd = pidfd_open(pid, 0), status = 0;
-  ends_within(client, pidfd, -1);
-  // A script that ends first may have left its last answer on the way to the client.
-  if (poll(&(struct pollfd){pidfd, POLLIN, 0}, 1, SETTLE_MS * 5) == 0)
-    client->trouble = g_strdup("(stopped, as the script ended first)");
-  close(pidfd);
-  kill(-pid, SIGKILL);
-  waitpid(pid, &status, 0);
-  if (WIFEXITED(status) && WEXITSTATUS(status))
-    client->trouble = g_strdup_printf("(exited with status %d)", WEXITSTATUS(status));
+  close(pipe[0]);
+  close(pipe[1]);
 }
 
 static void *drive(void *data) {
@@ -83,8 +105,8 @@ static void *drive(void *data) {
 
 struct learn_client *learn_client_start(char *const *command, const char *folder) {
   struct learn_client *client = g_new(struct learn_client, 1);
-  *client = (struct learn_client){command, folder, .over = eventfd(0, EFD_CLOEXEC),
-                                  .output = memfd_create("client output", MFD_CLOEXEC)};
+  *client =
+      (struct learn_client){command, folder, .over = eventfd(0, EFD_CLOEXEC), .output = g_string_new(NULL)};
   client->thread = g_thread_new("client", drive, client);
   return client;
 }
@@ -92,14 +114,11 @@ struct learn_client *learn_client_start(char *const *command, const char *folder
 char *learn_client_finish(struct learn_client *client, bool *stopped) {
   eventfd_write(client->over, 1);
   g_thread_join(client->thread);
-  char bytes[MAX_OUTPUT_BYTES];
-  ssize_t length = pread(client->output, bytes, sizeof bytes, 0);
-  GString *output = g_string_new_len(bytes, MAX(length, 0));
-  if (length > 0 && bytes[length - 1] != '\n') g_string_append_c(output, '\n');
+  GString *output = client->output;
+  if (output->len && output->str[output->len - 1] != '\n') g_string_append_c(output, '\n');
   if (client->trouble) g_string_append(output, client->trouble);
   *stopped = client->stopped;
   close(client->over);
-  close(client->output);
   g_free(client->trouble);
   g_free(client);
   return g_string_free(output, false);

@@ -67,8 +67,9 @@ static GStrv build_command(const struct learn_run *run, int64_t origin_ns, GErro
                                       : find_lesson_program(run->c_lesson, error);
   if (!path) return NULL;
   g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-  if (run->script)
-    g_strv_builder_add_many(command, "node", "--require", path, "--", run->script, NULL);
+  g_autofree char *script = run->script ? g_canonicalize_filename(run->script, NULL) : NULL;
+  if (script)
+    g_strv_builder_add_many(command, "node", "--require", path, script, NULL);
   else
     g_strv_builder_add(command, path);
   if (run->arguments) g_strv_builder_addv(command, (const char **)run->arguments);

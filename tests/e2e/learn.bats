@@ -107,6 +107,8 @@ require('http').createServer(function handle(request, reply) {
 END
   holds 'step("handle") | .queue == "I/O" and .phase == "poll" and .code.line == 1'
   holds '$steps[-1] | .queue == "served" and .output == "client: no /tea\n"'
+  loopscope learn --json --client 'yes | head -c 50M; exit 3' server.js >show.json
+  holds '$steps[-1].output | length < 200000 and endswith("client: (exited with status 3)\n")'
   steps_of no-server.js --client 'touch ran' <<<'console.log(1)'
   holds '$steps[-1].output | test("never started")'
   [[ ! -e ran ]]

@@ -41,7 +41,8 @@ function drawRing(run, step) {
   const phases = run.phases.flatMap((phase) => [station(phase, phase === step.phase), '→']).slice(0, -1);
   const tick = run.phases.includes(step.phase) && step.tick ? `↻ tick ${step.tick}` : '↻';
   const loop = element('span', { id: 'phases' }, ...phases, tick);
-  byId('ring').replaceChildren(station('start', step.phase === 'startup'), '→', loop, '→', station('exit', step.phase === 'outside'));
+  const [start, exit] = [station('start', step.phase === 'startup'), station('exit', step.phase === 'outside')];
+  byId('ring').replaceChildren(start, '→', loop, '→', exit);
 }
 
 /** @param {Run} run @param {Step} step */
@@ -111,8 +112,10 @@ function laneOf({ name, columns }) {
 }
 
 function drawExplanation() {
-  const timelines = show.runs.flatMap(({ label, timeline }) => (timeline ? [element('h2', {}, label ?? ''), ...timeline.map(laneOf)] : []));
-  const scale = timelines.length ? [element('p', { className: 'scale' }, `Bars are busy time. The full width is ${show.span}.`)] : [];
+  const timelines = show.runs.flatMap(({ label, timeline }) =>
+    timeline ? [element('h2', {}, label ?? ''), ...timeline.map(laneOf)] : []);
+  const legend = `Bars are busy time. The full width is ${show.span}.`;
+  const scale = timelines.length ? [element('p', { className: 'scale' }, legend)] : [];
   // Columns that are lined up with spaces need letters of one width.
   const paragraphs = show.runs
     .flatMap(({ explanation }) => explanation?.split('\n\n') ?? [])
