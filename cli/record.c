@@ -95,7 +95,8 @@ static int run(const struct command *command, int argc, char **argv, GError **er
             options->trace.path, quoted, quoted);
   } else {
     fprintf(stderr, "loopscope: wrote %s, but no event loop ran%s\n", options->trace.path,
-            options->command
+            result.exit_status ? ""
+            : options->command
                 ? "; a static or setuid program takes no preloaded library, so attach to it with -p"
                 : "; 'loopscope ps' lists the processes that have one");
   }

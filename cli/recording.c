@@ -97,7 +97,8 @@ bool recording_parse(struct recording_request *request, const struct command *co
        "The shortest busy span that is a stall (50ms)", "TIME"},
       {"budget", 0, 0, G_OPTION_ARG_FILENAME, &request->budget,
        "What attaching may cost each process, of a core (2%); 'off' probes everything", "SHARE"},
-      {"ebpf", 0, 0, G_OPTION_ARG_NONE, &request->ebpf, "Attach with eBPF even to a process that has the library", NULL},
+      {"ebpf", 0, 0, G_OPTION_ARG_NONE, &request->ebpf,
+       "Attach with eBPF even to a process that has the library", NULL},
       {"keep", 0, 0, G_OPTION_ARG_FILENAME, &request->keep, "Drop what is older than this, such as 15m",
        "TIME"},
       {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &request->max_size,
@@ -116,7 +117,7 @@ bool recording_parse(struct recording_request *request, const struct command *co
     if (!parse_pids(request, *pids, error)) return false;
   for (int index = 1; index < own; index++) {
     if (!request->pids)
-      return fail_usage(error, "what is '%s'? Put a command to launch after '--', or a pid after -p",
+      return fail_usage(error, "'%s' is no option; put a command to launch after '--', or a pid after -p",
                         argv[index]);
     if (!parse_pids(request, argv[index], error)) return false;
   }

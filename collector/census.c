@@ -6,7 +6,7 @@
 #define PATIENCE_NS (40 * NS_PER_MS)
 #define GLANCE_US 500
 
-enum { MAX_SURVEYED = 1024, MAX_AT_ONCE = 8 };
+enum { WHOLE_QUEUE = 16384, FRONT_OF_QUEUE = 128, MAX_AT_ONCE = 8 };
 
 struct glance {
   pid_t tid;
@@ -127,9 +127,9 @@ static void survey(struct tracee *tracee, bool threads_too, bool loops_too) {
     census_observe(program, tids, on_thread, &(struct census){tracee, loops_too, sightings});
   }
   if (!program->libuv || !program->libuv->has_pool) return;
-  // A glimpse of the front of the queue shows whether it moves.
-  memory_list_queued(program, queued,
-                     threads_too || tracee->pool_is_late ? MAX_SURVEYED * 16 : MAX_SURVEYED / 16);
+  // Where it is looked at again and again, its front shows well enough whether it moves.
+  bool once = tracee->pool.traced || program->row.source == SOURCE_PROC;
+  memory_list_queued(program, queued, once ? WHOLE_QUEUE : FRONT_OF_QUEUE);
   for (guint index = 0; index < queued->len; index++)
     g_array_append_vals(sightings, &(struct sighting){g_array_index(queued, uint64_t, index), 0}, 1);
   pool_fold_survey(&tracee->pool, sightings, threads_too, clock_now(&program->context->clock));

@@ -41,3 +41,27 @@ test: test-setup
 	@$(MAKE) test-build
 	@$(MAKE) test-unit
 	@$(MAKE) test-e2e
+
+.PHONY: test-sanitize test-threads test-kernel soak
+# The repeated kills run a few rounds only: they test the kernel and the program, which are not sanitized.
+test-sanitize: test-setup test-threads
+	@$(MAKE) SANITIZE=address,undefined test-build
+	@G_SLICE=always-malloc $(MAKE) SANITIZE=address,undefined test-unit
+	@G_SLICE=always-malloc ROUNDS=4 $(MAKE) SANITIZE=address,undefined test-e2e
+
+$(BUILD)/tests/ring-tsan: tests/tsan/ring.c probe/stream.c collector/source/ring_reader.c $(wildcard probe/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(INCLUDES) -O1 -g -fsanitize=thread -fno-strict-aliasing $(filter %.c,$^) -pthread -o $@
+
+# ThreadSanitizer cannot place itself among the random addresses of newer kernels.
+test-threads: $(BUILD)/tests/ring-tsan
+	TSAN_OPTIONS=halt_on_error=1 setarch --addr-no-randomize $<
+
+test-kernel:
+	@scripts/packages install build test kernel
+	@$(MAKE) all $(BUILD)/tests/programs/scenes
+	tests/kernel/run $(BUILD)
+
+SOAK_MINUTES ?= 30
+soak: all
+	tests/soak/run $(BUILD) $(SOAK_MINUTES)

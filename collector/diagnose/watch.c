@@ -127,10 +127,13 @@ static void gather(struct watch *watch, struct inquiry *inquiry, int64_t start_n
 }
 
 static void note_throttling(struct watch *watch, struct inquiry *inquiry) {
-  if (watch->knows_throttling && watch->throttled_before_ns != UNMEASURED &&
-      inquiry->evidence.state_ns[THREAD_RUNNABLE] > 0)
-    inquiry->evidence.throttled_ns =
-        cgroup_throttled_ns(watch->program->row.pid) - watch->throttled_before_ns;
+  struct evidence *evidence = &inquiry->evidence;
+  if (!watch->knows_throttling || watch->throttled_before_ns == UNMEASURED ||
+      evidence->state_ns[THREAD_RUNNABLE] <= 0)
+    return;
+  // A process that has exited is in no group.
+  int64_t throttled_ns = cgroup_throttled_ns(watch->program->row.pid) - watch->throttled_before_ns;
+  evidence->throttled_ns = MAX(evidence->throttled_ns, throttled_ns);
 }
 
 static const struct rule *write_inquiry(struct watch *watch, struct inquiry *inquiry, int64_t end_ns,

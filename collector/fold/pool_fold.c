@@ -207,10 +207,10 @@ void pool_fold_survey(struct pool_fold *pool, const GArray *sightings, bool work
   if (!sightings->len && !g_hash_table_size(pool->requests)) return;
   ns = advance(pool, ns);
   g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-  for (guint index = 0; index < sightings->len; index++) {
+  for (guint index = 0, position = 0; index < sightings->len; index++) {
     const struct sighting *sighting = &g_array_index(sightings, struct sighting, index);
     g_hash_table_add(seen, GSIZE_TO_POINTER(sighting->item));
-    apply_sighting(pool, sighting, index, ns);
+    apply_sighting(pool, sighting, position += !sighting->tid, ns);
   }
   g_autoptr(GList) requests = g_hash_table_get_values(pool->requests);
   for (const GList *each = requests; each; each = each->next) {

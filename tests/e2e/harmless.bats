@@ -33,7 +33,7 @@ unchanged() {
   launched gdb -q -batch -ex 'set breakpoint pending on' -ex 'break uv_run' -ex 'break compute' -ex run -ex continue -ex backtrace \
     -ex continue --args "$SCENES" compute 10 >gdb.txt
   cat gdb.txt
-  grep -q 'in uv_run' gdb.txt && grep -q 'in main' gdb.txt && grep -q 'exited normally' gdb.txt
+  for seen in 'in uv_run' 'in main' 'exited normally'; do grep -q "$seen" gdb.txt; done
   holds 'any(.loops[]; .phase_ns.timers > 1e7)'
 }
 
@@ -47,7 +47,10 @@ unchanged() {
   cc -D_GNU_SOURCE -static "$PROGRAMS/epoll-only.c" -o static
   musl-gcc "$PROGRAMS/epoll-only.c" -o musl
   cc -D_GNU_SOURCE -fsanitize=address "$PROGRAMS/epoll-only.c" -o sanitized
-  for program in static musl sanitized; do unchanged env -u ASAN_OPTIONS "./$program" && [[ ! -s traced.txt ]]; done
+  for program in static musl sanitized; do
+    unchanged env -u ASAN_OPTIONS "./$program"
+    [[ ! -s traced.txt ]]
+  done
   unchanged sh -c 'ulimit -f 100 && ulimit -v 30000 && ulimit -n 8 && ./musl'
 }
 
@@ -107,7 +110,8 @@ code_is_untouched() {
   for ((round = 0; round < ROUNDS; round++)); do
     TMPDIR=temporary background loopscope record --force -o trace --budget off -p "$TARGET" 2>/dev/null
     sleep_randomly 500
-    ((round % 2)) || { kill -STOP "$PID" && curl -sf -m 5 "$URL/" >/dev/null; }
+    ((round % 2)) || kill -STOP "$PID"
+    curl -sf -m 5 "$URL/" >/dev/null
     kill -KILL "$PID"
     wait "$PID" 2>/dev/null || true
   done

@@ -19,11 +19,17 @@ pool_shows() {
   holds ".pools[0].threads == $4"
 }
 
-node_counts() { "$1" "$NODE" "$SCENES_JS" counts && counts_match; }
+node_counts() {
+  "$1" "$NODE" "$SCENES_JS" counts
+  counts_match
+}
 @test "Node's ticks and utilization are libuv's own, launched" { node_counts launched; }
 @test "Node's ticks and utilization are libuv's own, attached" { node_counts attached; }
 
-c_counts() { "$1" "$SCENES" counts && counts_match; }
+c_counts() {
+  "$1" "$SCENES" counts
+  counts_match
+}
 @test "a C program's ticks and utilization are its own, launched" { c_counts launched; }
 @test "a C program's ticks and utilization are its own, attached" { c_counts attached; }
 

@@ -94,5 +94,5 @@ const scenes = {
   },
 };
 
-if (isMainThread) require('./go')(scenes[process.argv[2]]);
+if (isMainThread) require('./go.js')(scenes[process.argv[2]]);
 else scenes[workerData]();
