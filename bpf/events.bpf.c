@@ -66,8 +66,10 @@ static __always_inline struct upid read_id(struct pid *pid, u32 level) {
 }
 
 // 0 if the loader cannot see it.
-static __always_inline u32 visible_id(struct pid *pid) {
-  if (pid->level < pid_level) return 0;
+static __always_inline u32 visible_id(struct task_struct *task) {
+  // Read as a number: older verifiers allow no arithmetic on a typed pointer.
+  struct pid *pid = BPF_CORE_READ(task, thread_pid);
+  if (BPF_CORE_READ(pid, level) < pid_level) return 0;
   struct upid id = read_id(pid, pid_level);
   return (u64)id.ns == pid_namespace ? (u32)id.nr : 0;
 }
@@ -86,10 +88,10 @@ static __always_inline struct thread *current_thread(void) {
   struct task_struct *task = bpf_get_current_task_btf();
   struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
   if (thread) return thread->muted ? NULL : thread;
-  u32 pid = visible_id(task->group_leader->thread_pid);
+  u32 pid = visible_id(task->group_leader);
   if (!bpf_map_lookup_elem(&processes, &pid)) return NULL;
   thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-  if (thread) thread->sender = (struct kernel_sender){pid, visible_id(task->thread_pid)};
+  if (thread) thread->sender = (struct kernel_sender){pid, visible_id(task)};
   return thread;
 }
 
@@ -194,7 +196,7 @@ SEC("tp_btf/sched_process_fork")
 int loopscope_fork(u64 *arguments) {
   struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
   if (parent->tgid == child->tgid) return 0;
-  u32 parent_pid = visible_id(parent->group_leader->thread_pid), child_pid = visible_id(child->thread_pid);
+  u32 parent_pid = visible_id(parent->group_leader), child_pid = visible_id(child);
   if (bpf_map_lookup_elem(&processes, &parent_pid))
     bpf_map_update_elem(&processes, &child_pid, &(struct kernel_process){0}, BPF_ANY);
   return 0;
@@ -203,7 +205,7 @@ int loopscope_fork(u64 *arguments) {
 SEC("tp_btf/sched_process_exec")
 int loopscope_exec(u64 *arguments) {
   struct task_struct *task = bpf_get_current_task_btf();
-  u32 pid = visible_id(task->thread_pid);
+  u32 pid = visible_id(task);
   if (!bpf_map_lookup_elem(&processes, &pid)) return 0;
   bpf_task_storage_delete(&threads, task);
   bpf_map_delete_elem(&hints, &pid);
@@ -215,7 +217,7 @@ int loopscope_exec(u64 *arguments) {
 SEC("tp_btf/sched_process_exit")
 int loopscope_exit(u64 *arguments) {
   struct task_struct *task = bpf_get_current_task_btf();
-  struct kernel_sender sender = {visible_id(task->group_leader->thread_pid), visible_id(task->thread_pid)};
+  struct kernel_sender sender = {visible_id(task->group_leader), visible_id(task)};
   if (!bpf_map_lookup_elem(&processes, &sender.pid)) return 0;
   bool last = task->signal->live.counter == 0;
   mark(sender, EVENT_EXIT, (u32)task->signal->group_exit_code, last ? EVENT_LAST_THREAD : 0);

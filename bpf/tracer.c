@@ -23,7 +23,8 @@ static const char *explain(int cause) {
   if (cause == ENOSYS)
     return "the bpf system call is missing or filtered out; allow it, or start the program with "
            "libloopscope.so preloaded";
-  return "the kernel refused the eBPF programs, which need Linux 5.15 or later; set LOOPSCOPE_DEBUG=1 to see "
+  return "the kernel refused the eBPF programs, which are known to load from Linux 6.1 on; set "
+         "LOOPSCOPE_DEBUG=1 to see "
          "why";
 }
 
