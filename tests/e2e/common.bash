@@ -63,7 +63,7 @@ prepare_user() {
 
 # Usage: report_holds TRACE JQ-CONDITION [JQ-OPTION...]
 report_holds() {
-  loopscope report --json "$1" >"$SCRATCH/report.json"
+  loopscope report --json "$1" >"$SCRATCH/report.json" || return
   jq -e "${@:3}" "$2" "$SCRATCH/report.json" >/dev/null && return
   echo "not true of the report: $2"
   jq -c '{notes, lost_events, stalls, episodes, loops, pools, stretches, processes} | del(.. | .stack?, .advice?)' "$SCRATCH/report.json" | head -c 2500
