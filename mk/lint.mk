@@ -1,7 +1,7 @@
 PROJECT_FOLDERS := $(wildcard trace probe bpf collector viewer cli demo tests packaging scripts)
-C_FILES := $(sort $(shell find $(PROJECT_FOLDERS) -name '*.[ch]'))
+C_FILES := $(sort $(shell find $(PROJECT_FOLDERS) -name node_modules -prune -o -name "*.[ch]" -print))
 SHELL_FILES = $(shell find $(PROJECT_FOLDERS) -name '*.bats' -o -name '*.bash') \
-  $(shell grep -rlsE '^#!.*\b(ba)?sh$$' .ci $(PROJECT_FOLDERS))
+  $(shell grep -rlsE --exclude-dir=node_modules '^#!.*\b(ba)?sh$$' .ci $(PROJECT_FOLDERS))
 TIDY_FLAGS = $(LANGUAGE) $(INCLUDES) -Iprobe
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | all

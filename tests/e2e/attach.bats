@@ -152,7 +152,7 @@ with_matches() {
   local tracer=$!
   eventually grep -q 'recording to' log
   "$NODE" "$SCENES_JS" serve late-bird &
-  eventually sh -c "loopscope report --json trace | jq -e '.loops | length == 2 and all(.ticks > 5)'"
+  eventually sh -c "loopscope report --json trace | jq -en 'input.loops | length == 2 and all(.ticks > 5)'"
   kill -INT $tracer
   wait $tracer
 }

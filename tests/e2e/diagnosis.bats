@@ -79,7 +79,7 @@ teardown() {
 }
 
 dump_holds() {
-  loopscope dump --json -p "$TARGET" >dump.json
+  loopscope dump --json -p "$TARGET" >dump.json || return
   jq -e "$1" dump.json >/dev/null || { jq -c 'del(..|.stack?)' dump.json; return 1; }
 }
 

@@ -8,7 +8,7 @@ counts_match() {
   to=$(fact_time .to)
   is "SELECT sum(iterations) FROM ticks WHERE start_ns > $from AND start_ns <= $to" "$(jq .ticks facts.json)"
   loopscope report --json --from "${from}ns" --to "${to}ns" trace |
-    jq -e --slurpfile own facts.json '(.loops | length == 1) and (.loops[0].utilization - $own[0].utilization | fabs < 0.01)'
+    jq -en --slurpfile own facts.json 'input | (.loops | length == 1) and (.loops[0].utilization - $own[0].utilization | fabs < 0.01)'
 }
 
 # Usage: pool_shows KIND REQUESTS LATE WORKERS   LATE of them started only after another had finished.

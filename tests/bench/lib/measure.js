@@ -1,0 +1,118 @@
+// What the benchmarks share: processes in a scratch folder, interleaved rounds, and the printing of rows.
+const childProcess = require('node:child_process');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+
+const build = path.resolve(process.env.BUILD);
+const loopscope = path.join(build, 'loopscope');
+const programs = path.join(__dirname, '../programs');
+const running = new Set();
+
+const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-bench.'));
+process.chdir(scratch);
+process.on('SIGINT', () => process.exit(130)).on('exit', () => {
+  for (const child of running) child.kill();
+  fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+
+// The child gains `output` and `errors`, as far as they have come, and `ended`, a promise.
+function start([command, ...words], environment = {}) {
+  const child = childProcess.spawn(command, words, { env: { ...process.env, ...environment }, stdio: ['ignore', 'pipe', 'pipe'] });
+  Object.assign(child, { output: '', errors: '', ended: once(child, 'close').then(() => running.delete(child)) });
+  child.stdout.on('data', (text) => (child.output += text));
+  child.stderr.on('data', (text) => (child.errors += text));
+  running.add(child);
+  return child;
+}
+
+async function run(command, environment) {
+  const child = start(command, environment);
+  await child.ended;
+  if (child.exitCode !== 0) throw new Error(`${command.join(' ')} failed: ${child.errors}`);
+  return child.output;
+}
+
+async function stop(child, signal = 'SIGTERM') {
+  child.kill(signal);
+  await child.ended;
+}
+
+async function until(condition, child) {
+  for (const deadline = Date.now() + 60000; !condition(); await sleep(2)) {
+    if (Date.now() > deadline || !running.has(child)) throw new Error(`${child.spawnargs.join(' ')} is not ready: ${child.errors}`);
+  }
+}
+
+const record = (...words) => [loopscope, 'record', '--force', '-o', 'trace', ...words];
+const report = async () => JSON.parse(await run([loopscope, 'report', '--json', 'trace']));
+
+// Each attaches to a pid and returns the tracer, once it traces.
+const attachers = {
+  async loopscope(pid) {
+    const tracer = start(record('-p', String(pid)));
+    await until(() => tracer.errors.includes('recording to'), tracer);
+    return tracer;
+  },
+  async bpftrace(pid) {
+    const script = fs.readFileSync(path.join(programs, 'phases.bt'), 'utf8').replaceAll('NODE', process.execPath);
+    const withTracefs = 'mount -t tracefs none /sys/kernel/tracing && exec bpftrace -B line -e "$0" "$1"';
+    const tracer = start(['unshare', '--mount', 'sh', '-c', withTracefs, script, String(pid)]);
+    await until(() => tracer.output.includes('tracing'), tracer);
+    return tracer;
+  },
+};
+
+// Runs a program that waits for the file "go", and returns the number that it prints.
+async function figureOf(command, { before = [], environment, attach } = {}) {
+  for (const file of ['go', 'ready']) fs.rmSync(file, { force: true });
+  const child = start([...before, ...command], environment);
+  await until(() => fs.existsSync('ready'), child);
+  const tracer = attach && (await attach(child.pid));
+  // By now loopscope has read the symbols, which it does once.
+  await sleep(250);
+  fs.writeFileSync('go', '');
+  await child.ended;
+  if (tracer) await stop(tracer, 'SIGINT');
+  if (child.exitCode !== 0) throw new Error(`${command.join(' ')} failed: ${child.errors}`);
+  return parseFloat(child.output);
+}
+
+// Runs each way once a round, in an order that turns, and returns each way's results.
+async function interleaved(rounds, ways) {
+  const names = Object.keys(ways);
+  const results = Object.fromEntries(names.map((name) => [name, []]));
+  for (let round = 0; round < Number(process.env.ROUNDS ?? rounds); round++) {
+    for (const index of names.keys()) {
+      const name = names[(index + round) % names.length];
+      results[name].push(await ways[name]());
+    }
+  }
+  return results;
+}
+
+function quantile(values, share) {
+  const sorted = [...values].sort((a, b) => a - b);
+  const at = (sorted.length - 1) * share;
+  return sorted[Math.floor(at)] + (at % 1) * (sorted[Math.ceil(at)] - sorted[Math.floor(at)]);
+}
+const median = (values) => quantile(values, 0.5);
+
+// The median, and the middle half of the rounds.
+function spread(values, unit, { digits = 0, signed = false } = {}) {
+  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: signed ? 'exceptZero' : 'auto' };
+  const show = (share) => quantile(values, share).toLocaleString('en-US', options);
+  return `${show(0.5)}${unit} (${show(0.25)} to ${show(0.75)})`;
+}
+
+// Round by round, against the same round's plain run.
+const minus = (values, plain) => values.map((value, round) => value - plain[round]);
+const percentOver = (values, plain) => values.map((value, round) => 100 * (value / plain[round] - 1));
+const row = (what, measured, target = '') => console.log([what, measured, target].join('\t'));
+
+module.exports = {
+  attachers, build, figureOf, interleaved, loopscope, median, minus, percentOver, programs, record, report, row, run, sleep, spread,
+  start, stop, until,
+};
