@@ -10,6 +10,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 
 LIBRARIES := glib-2.0 libuv libbpf sqlite3 libzstd ncursesw libelf libdw capstone jansson libmicrohttpd
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
+# Unlike gcc, clang counts an int that is stored in an enum as a conversion.
+WARNINGS += $(if $(findstring clang,$(CC)),-Wno-sign-conversion)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -DLOOPSCOPE_VERSION='"$(VERSION)"'
 INCLUDES := -isystem $(BUILD)/generated \

@@ -14,8 +14,9 @@ struct context {
   struct recording recording;
   struct clock clock;
   const char *const *source_map_folders;
-  GArray *news;  // of struct episode_news, to be told once they are committed
-  size_t loop_count;
+  GArray *news;       // of struct episode_news, to be told once they are committed
+  size_t loop_count;  // in the trace
+  size_t live_threads, sampled_threads;
 };
 
 // Runs the statement that follows for each value of a hash table, which it must not add to.

@@ -13,6 +13,7 @@
 #include "collector/source/proc_source.h"
 
 #define OUTPUT_MAX_BYTES (INT64_C(32) << 20)
+#define PRIORITY_RISE 10
 #define SECOND_INTERRUPT_NS (2 * NS_PER_S)
 
 enum ending {
@@ -259,7 +260,11 @@ bool recorder_run(const struct recorder_options *options, struct recorder_result
   g_autofree char *target = describe_target(options);
   session->context.recording.target = target;
   if (begin(&recorder)) {
+    // Where we may, so that we still see a machine that has no CPU to spare. The command does not inherit it.
+    int niceness = getpriority(PRIO_PROCESS, 0);
+    setpriority(PRIO_PROCESS, 0, niceness - PRIORITY_RISE);
     run_loop(&recorder);
+    setpriority(PRIO_PROCESS, 0, niceness);
     finish(&recorder);
   } else {
     if (session->context.writer) trace_writer_discard(session->context.writer);

@@ -82,6 +82,7 @@ struct thread *thread_new(struct program *program, const struct hinter *hinter,
                             .open_spans = g_array_new(FALSE, FALSE, sizeof(struct open_span))};
   g_array_set_clear_func(thread->open_spans, clear_span);
   watch_init(&thread->watch);
+  program->context->live_threads++;
   return thread;
 }
 
@@ -113,6 +114,7 @@ void thread_free(struct thread *thread, int64_t ns, bool ongoing) {
     thread->row.end_ns = ns;
     write_row(thread);
   }
+  thread->program->context->live_threads--;
   g_array_unref(thread->open_spans);
   g_free(thread->name);
   g_free(thread->handles);

@@ -62,10 +62,11 @@ struct ring {
   _Atomic u32 session;  // 0 while nobody listens; never the same twice
   u32 use_counter;      // times are the processor's counter, not CLOCK_MONOTONIC
   u32 self_sampling;
-  u32 collector_pid;       // if it came later, and shares the program's PID namespace
+  u32 collector_pid;       // if it shares the program's PID namespace
+  u32 came_later;          // so it is no ancestor
   _Atomic u32 redirected;  // libuv's calls come through the probe
   _Atomic u32 redirect_errno;
-  u64 patience;  // a heartbeat that is older than this means that the collector is gone
+  u64 second;  // how long one is, in the events' clock
 
   _Alignas(64) _Atomic u64 heartbeat;
   _Alignas(64) _Atomic u64 exit_time;

@@ -1,5 +1,6 @@
 // The slow paths of writing: a thread's first event, a full chunk, its end, and a collector that has gone.
 #include <errno.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -9,6 +10,8 @@
 #include "probe/probe.h"
 
 __thread struct probe_thread probe_self;
+
+enum { PATIENCE_SECONDS = 30, CALLS_A_CHECK = 256 };
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -48,7 +51,7 @@ void probe_join_session(struct ring *ring, u32 session) {
   pthread_once(&once, make_exit_key);
   if (has_exit_key) pthread_setspecific(exit_key, &probe_self);
   // Yama lets only ancestors read a process's stacks, unless the process names its reader.
-  if (ring->collector_pid) prctl(PR_SET_PTRACER, (unsigned long)ring->collector_pid);
+  if (ring->came_later && ring->collector_pid) prctl(PR_SET_PTRACER, (unsigned long)ring->collector_pid);
   errno = saved_errno;
 }
 
@@ -81,10 +84,22 @@ static u32 claim_chunk(struct ring *ring) {
   return 0;
 }
 
+// A collector that is silent may only be stopped, or short of CPU.
+static bool collector_is_gone(const struct ring *ring, u64 silence) {
+  static _Atomic unsigned calls;
+  if (silence > PATIENCE_SECONDS * ring->second) return true;
+  // With the ring full, this is asked at every event.
+  if (silence < ring->second || !ring->collector_pid || calls++ % CALLS_A_CHECK) return false;
+  int saved_errno = errno;
+  bool gone = kill((pid_t)ring->collector_pid, 0) != 0 && errno == ESRCH;
+  errno = saved_errno;
+  return gone;
+}
+
 // A collector that was killed cannot end its session, so the program does, and gives the memory back.
 static bool end_abandoned_session(struct ring *ring) {
   u64 heartbeat = atomic_load(&ring->heartbeat), now = probe_now(ring);
-  if (now < heartbeat || now - heartbeat < ring->patience) return false;
+  if (now < heartbeat || !collector_is_gone(ring, now - heartbeat)) return false;
   u32 session = probe_self.session;
   if (atomic_compare_exchange_strong(&ring->session, &session, 0)) {
     int saved_errno = errno;

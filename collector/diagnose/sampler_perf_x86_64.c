@@ -52,7 +52,7 @@ enum perf_access sampler_perf_access(void) {
   for (int each = PERF_FULL; access < 0; each--)
     if (each == PERF_REFUSED || (open_event(-1, each == PERF_USER_ONLY, 0) < 0 && errno == EINVAL))
       access = each;
-  return access;
+  return (enum perf_access)access;
 }
 
 void sampler_warm_up(void) {

@@ -11,6 +11,7 @@
 // Every program takes a while to start, which is not worth the reading of its symbols.
 #define OUTSIDE_TRIGGER_NS (200 * NS_PER_MS)
 #define ONGOING_NEWS_NS NS_PER_S
+#define THREADS_AT_FULL_RATE 4
 
 #define SATURATION_WINDOW_NS (500 * NS_PER_MS)
 #define SATURATION_SAMPLED_NS NS_PER_S
@@ -88,16 +89,21 @@ void watch_collect(struct watch *watch, int64_t ns) {
 
 static void stop_sampling(struct watch *watch) {
   g_clear_pointer(&watch->perf, perf_sampler_close);
+  watch->program->context->sampled_threads -= watch->active;
   watch->active = watch->knows_throttling = false;
   watch->reading.time_ns = 0;
 }
 
 static void sample_every(struct watch *watch, int64_t period_ns, int64_t ns) {
+  // When everything stalls at once the machine is short of CPU, and we must not add to that.
+  size_t *sampled = &watch->program->context->sampled_threads;
+  for (size_t crowd = *sampled; crowd > THREADS_AT_FULL_RATE; crowd /= 2) period_ns *= 2;
   watch->period_ns = period_ns;
   watch->next_reading_ns = MIN(watch->next_reading_ns, ns + period_ns);
   if (watch->perf) perf_sampler_set_period(watch->perf, period_ns);
   if (watch->active) return;
   watch->active = true;
+  ++*sampled;
   watch->next_reading_ns = ns;
   watch_collect(watch, ns);
   // The reading shows that the thread, whose id the program gave, is the program's.

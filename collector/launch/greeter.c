@@ -107,7 +107,13 @@ static void answer(struct session *session, int connection) {
   struct program *program = &tracee->program;
   bool calls_from_libuv = program_examine(program, greeting.caller);
   if (calls_from_libuv) plan_redirects(program->libuv, program->libuv_bias, &plan);
-  send(connection, &plan, sizeof plan, MSG_NOSIGNAL);
+  if (send(connection, &plan, sizeof plan, MSG_NOSIGNAL) < 0) {
+    program_note(program,
+                 "It went on before loopscope could answer it, so its beginning is missing, and it has no "
+                 "phases or work.");
+    tracee->census_ns = 0;
+    return;
+  }
   // A hang before the first uv_run has no event to show it.
   struct thread *main =
       calls_from_libuv && !tracee_find_thread(tracee, pid) ? tracee_thread(tracee, pid) : NULL;

@@ -172,9 +172,10 @@ static const struct source_methods methods = {.hint = hint, .settle = settle, .c
 void ebpf_source_start(struct ebpf *ebpf, struct tracee *tracee) {
   double share = ebpf->session->options->budget;
   struct feed *source = g_new(struct feed, 1);
-  *source = (struct feed){.ebpf = ebpf,
-                          .tracee = tracee,
-                          .budget = budget_new(share ? share : DEFAULT_BUDGET, tracee->program.row.start_ns)};
+  *source =
+      (struct feed){.ebpf = ebpf,
+                    .tracee = tracee,
+                    .budget = budget_new(share != 0 ? share : DEFAULT_BUDGET, tracee->program.row.start_ns)};
   tracee_set_source(tracee, &methods, source);
 }
 

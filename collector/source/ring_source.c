@@ -9,13 +9,11 @@
 #include "collector/proc/procfs.h"
 #include "collector/source/ring_reader.h"
 
-// After this long without a pass, the program takes us for dead and stops writing.
-#define PATIENCE_NS (5 * NS_PER_S)
-
 // As `make bench` finds it.
 #define EVENT_COST_IN_CLOCK_READS 1.3
 
-enum { CHUNKS_A_PASS = 64, MAX_LOSS = 1 << 30 };
+// A pass is kept short, so that samples are taken and greetings answered in time even while we catch up.
+enum { CHUNKS_A_PASS = 128, FEWEST_CHUNKS = 2, MAX_LOSS = 1 << 30 };
 
 struct stream {
   struct ring_cursor cursor;
@@ -168,11 +166,13 @@ static int64_t read_stream(struct ring_source *source, u32 index, enum stream_st
   struct ring_stream *shared = &source->ring->streams[index];
   struct stream *stream = source->stream = &g_array_index(source->streams, struct stream, index);
   if (!stream->tid) stream->tid = our_tid(source, stream->their_tid = shared->tid);
+  size_t share = CHUNKS_A_PASS / MAX(source->tracee->program.context->live_threads, 1);
+  size_t limit = kind == STREAM_LOOP && !source->tracee->over ? MAX(share, FEWEST_CHUNKS) : RING_CHUNKS;
   // Read first: a stream that closes forgets it.
   uint64_t dropped = shared->dropped;
-  enum ring_progress progress = ring_read_stream(
-      source->ring, index, &stream->cursor, kind == STREAM_LOOP ? CHUNKS_A_PASS : RING_CHUNKS,
-      kind == STREAM_LOOP ? take_loop_events : take_work_events, source);
+  enum ring_progress progress =
+      ring_read_stream(source->ring, index, &stream->cursor, limit,
+                       kind == STREAM_LOOP ? take_loop_events : take_work_events, source);
   bool lost = dropped > stream->dropped || progress == RING_BROKEN;
   if (lost)
     tracee_lose(source->tracee,
@@ -202,8 +202,9 @@ static void begin_session(struct ring_source *source) {
   clock_update(source->clock);
   ring->use_counter = source->use_counter;
   ring->self_sampling = source->tracee->samples_itself;
-  ring->collector_pid = !source->launched && source->same_pids ? (u32)getpid() : 0;
-  ring->patience = (u64)((double)PATIENCE_NS / (source->use_counter ? source->clock->ns_per_count : 1));
+  ring->collector_pid = source->same_pids ? (u32)getpid() : 0;
+  ring->came_later = !source->launched;
+  ring->second = (u64)((double)NS_PER_S / (source->use_counter ? source->clock->ns_per_count : 1));
   ring->heartbeat = their_now(source);
   ring->session = source->session = g_random_int() | 1;
 }
@@ -322,7 +323,7 @@ static int64_t close_source(void *context, int64_t ns) {
   struct ring_source *source = context;
   struct ring *ring = source->ring;
   if (source->tracee->over) {
-    for (int pass = 0; pass < RING_CHUNKS / CHUNKS_A_PASS && drain(source, ns) < ns; pass++) continue;
+    drain(source, ns);
     if (ring->exit_time) ns = our_time(source, ring->exit_time);
   }
   ring->session = 0;
@@ -391,7 +392,8 @@ bool ring_source_start(struct tracee *tracee, int handle, bool launched) {
   if (!launched && !ring->redirected && program->libuv)
     program_note(program,
                  "It was started without loopscope, so its library reports epoll calls only: a stall's phase "
-                 "comes from its stack, and work is seen only while the pool is jammed. With sudo, --ebpf shows both.");
+                 "comes from its stack, and work is seen only while the pool is jammed. With sudo, --ebpf "
+                 "shows both.");
   return true;
 }
 

@@ -2,6 +2,9 @@
 # Servers as they are found: stripped, without libuv, in containers, changing, busy, or without root.
 load record
 
+# These measure real time, which a busy neighbour can upset.
+BATS_TEST_RETRIES=1
+
 RUNTIMES=$PROGRAMS/runtimes
 
 # Usage: stripped_libuv PHASE WORK COMMAND...

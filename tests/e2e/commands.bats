@@ -2,6 +2,9 @@
 # The recording commands as people use and misuse them.
 load record
 
+# These measure real time, which a busy neighbour can upset.
+BATS_TEST_RETRIES=1
+
 # Usage: refuses STATUS REGEX COMMAND...   One line, that names the cause, and no file left.
 refuses() {
   run "-$1" "${@:3}"

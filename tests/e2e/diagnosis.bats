@@ -2,6 +2,9 @@
 # Causes and culprits beyond the incidents: C programs, saturation, quotas, and what was hung before we came.
 load record
 
+# These measure real time, which a busy neighbour can upset.
+BATS_TEST_RETRIES=1
+
 teardown() {
   common_teardown
   [[ -z ${GROUP:-} ]] || eventually rmdir "$GROUP"

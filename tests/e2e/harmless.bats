@@ -141,17 +141,19 @@ code_is_untouched() {
   rmdir temporary
 }
 
-shared_kilobytes() { awk '/^RssShmem/ {print $2}' "/proc/$1/status"; }
+shared_kilobytes() { awk "/^RssShmem/ { exit !(\$2 $1) }" "/proc/$TARGET/status"; }
 
 @test "a program whose collector was killed gives the ring's memory back" {
   touch go
   background loopscope record -o trace -- "$SCENES" flood 60000
   eventually holds '.loops[0].ticks > 1000'
   TARGET=$(loopscope report --json trace | jq '.loops[0].pid')
+  kill -STOP "$PID"
+  eventually shared_kilobytes '> 30000'
   kill -KILL "$PID"
+  wait "$PID" || true
   holds '.complete | not'
-  eventually bash -c "$(declare -f shared_kilobytes); ((\$(shared_kilobytes $TARGET) > 30000))"
-  eventually bash -c "$(declare -f shared_kilobytes); ((\$(shared_kilobytes $TARGET) < 1000))"
+  eventually shared_kilobytes '< 1000'
 }
 
 # Usage: loses_events SECONDS   Stops the collector, which is TRACER, for that long.
@@ -169,8 +171,9 @@ loses_events() {
 @test "lost events are counted, and no stall or wait is invented across the gap" {
   touch go
   OPTIONS=(--threshold 300ms)
-  for seconds in 1.5 6; do
-    background loopscope record --force -o trace "${OPTIONS[@]}" -- "$SCENES" flood 60000
+  # After half a minute the program gives up on us, and we begin again.
+  for seconds in 1.5 31; do
+    background loopscope record --force -o trace "${OPTIONS[@]}" -- "$SCENES" flood 90000
     TRACER=$PID
     loses_events $seconds
     rm trace

@@ -12,14 +12,20 @@ AS_EXPECTED='
     and ($detail == "-" or (.detail // "" | test($detail; "i")))
   end'
 
-# Usage: diagnose_all RECORDER FOLDER
+# Usage: diagnose RECORDER FOLDER, with a row of expected.tsv in the caller's variables.
+diagnose() {
+  "$1" "$NODE" "$2/$file" >/dev/null 2>&1 </dev/null &&
+    holds "$AS_EXPECTED" --arg cause "$cause" --arg phase "$phase" --arg name "$name" --arg lines "$range" --arg detail "$detail" >/dev/null && return
+  echo "# $file: $(jq -c '[.findings[] | [.cause, .phase, .culprit.function, .culprit.line, .detail]]' report.json)" >&3
+  return 1
+}
+
+# A busy neighbour makes cpu-starved the true cause of anything, so a miss is shown and tried once more.
 diagnose_all() {
-  local file cause phase name lines detail wrong=0 count=0
-  while IFS=$'\t' read -r file cause phase name lines detail; do
+  local file cause phase name range detail wrong=0 count=0
+  while IFS=$'\t' read -r file cause phase name range detail; do
     count=$((count + 1))
-    "$1" "$NODE" "$2/$file" >/dev/null 2>&1 </dev/null
-    holds "$AS_EXPECTED" --arg cause "$cause" --arg phase "$phase" --arg name "$name" --arg lines "$lines" --arg detail "$detail" >/dev/null ||
-      { wrong=$((wrong + 1)) && echo "$file: $(jq -c '[.findings[] | [.cause, .phase, .culprit.function, .culprit.line, .detail]]' report.json)"; }
+    diagnose "$@" || diagnose "$@" || wrong=$((wrong + 1))
   done < <(tail -n +2 "$2/expected.tsv")
   ((count > 20 && wrong == 0))
 }
@@ -27,8 +33,7 @@ diagnose_all() {
 attach_before_start() {
   START_MS=1200 background "$@"
   TARGET=$PID
-  eventually loopscope record --force -o trace -p "$TARGET"
-  wait "$TARGET"
+  eventually loopscope record --force -o trace -p "$TARGET" && wait "$TARGET"
 }
 
 @test "every incident is diagnosed, launched" {

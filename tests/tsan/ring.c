@@ -54,7 +54,7 @@ int main(void) {
   static struct reader readers[RING_STREAMS];
   static struct ring ring;
   ring.session = ring.use_counter = 1;
-  ring.patience = ~(u64)0;
+  ring.second = (u64)1 << 58;
   process.ring = &ring;
   // A small pool, so that it fills.
   for (size_t word = FREE_CHUNK_WORDS; word < RING_CHUNKS / 64; word++) ring.chunks_taken[word] = ~(u64)0;
