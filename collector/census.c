@@ -122,6 +122,7 @@ static void survey(struct tracee *tracee, bool threads_too, bool loops_too) {
   struct program *program = &tracee->program;
   g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
   g_autoptr(GArray) queued = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+  int64_t ns = clock_now(&program->context->clock);
   if (threads_too) {
     g_autoptr(GArray) tids = procfs_list(TRACEE_MAX_THREADS, "%d/task", program->row.pid);
     census_observe(program, tids, on_thread, &(struct census){tracee, loops_too, sightings});
@@ -132,7 +133,7 @@ static void survey(struct tracee *tracee, bool threads_too, bool loops_too) {
   memory_list_queued(program, queued, once ? WHOLE_QUEUE : FRONT_OF_QUEUE);
   for (guint index = 0; index < queued->len; index++)
     g_array_append_vals(sightings, &(struct sighting){g_array_index(queued, uint64_t, index), 0}, 1);
-  pool_fold_survey(&tracee->pool, sightings, threads_too, clock_now(&program->context->clock));
+  pool_fold_survey(&tracee->pool, sightings, threads_too, ns);
 }
 
 void census_take(struct tracee *tracee) {

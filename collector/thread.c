@@ -15,6 +15,7 @@ static void write_row(struct thread *thread) {
   if (!thread->name && thread->tid != program->row.pid && !program->is_node &&
       procfs_read(comm, sizeof comm, "%d/task/%d/comm", program->row.pid, thread->tid) > 0)
     thread->name = g_strdup(g_strchomp(comm));
+  if (thread->row.start_ns == UNMEASURED) thread->row.start_ns = thread->seen_ns;
   program->context->loop_count += !thread->row.id;
   thread->row.process = program_id(program);
   thread->row.name = thread->name ? thread->name : thread->tid == program->row.pid ? "main" : "worker";
@@ -65,6 +66,7 @@ struct thread *thread_new(struct program *program, const struct hinter *hinter,
                             .hinter = hinter,
                             .tid = tid,
                             .ignored = true,
+                            .seen_ns = program->row.start_ns,
                             .facts.epoll_fd = -1,
                             .row = {.tid = tid, .start_ns = UNMEASURED, .end_ns = UNMEASURED},
                             .fold = {.owner = thread,

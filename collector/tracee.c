@@ -13,15 +13,12 @@
 #define CHECK_PERIOD_NS NS_PER_S
 #define NEVER INT64_MAX
 
-static int64_t find_loop_id(void *owner, uint64_t loop) {
+// Only a loop's own thread may submit to it, even before it first runs.
+static int64_t find_loop_id(void *owner, uint64_t loop, int32_t submitter) {
   struct tracee *tracee = owner;
-  struct thread *last = tracee_find_thread(tracee, tracee->last_submitter);
-  if (last && last->facts.address == loop) return thread_loop_id(last);
-  TRACEE_EACH_THREAD(tracee, thread) {
-    if (!loop || thread->facts.address != loop) continue;
-    tracee->last_submitter = thread->tid;
-    return thread_loop_id(thread);
-  }
+  struct thread *own = submitter ? tracee_thread(tracee, submitter) : NULL;
+  if (own) return thread_loop_id(own);
+  TRACEE_EACH_THREAD(tracee, thread) if (loop && thread->facts.address == loop) return thread_loop_id(thread);
   return 0;
 }
 
@@ -137,7 +134,6 @@ void tracee_collect(struct tracee *tracee, int64_t ns) {
     tracee->guess_ns = NEVER;
     census_guess(tracee);
   }
-  look_at_pool(tracee, ns);
   TRACEE_EACH_THREAD(tracee, thread) watch_collect(&thread->watch, ns);
   if (tracee->methods->collect) tracee->methods->collect(tracee->source);
 }
@@ -176,6 +172,7 @@ int64_t tracee_advance(struct tracee *tracee, int64_t ns) {
   }
   tracee->sampling = sampling;
   tracee->seen_ns = reached;
+  look_at_pool(tracee, ns);
   tracee->pool_is_late = pool_watch_update(&tracee->pool_watch, reached);
   pool_fold_end_pass(&tracee->pool);
   if (tracee->methods->settle) tracee->methods->settle(tracee->source, reached);

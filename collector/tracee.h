@@ -35,7 +35,6 @@ struct tracee {
   struct pool_watch pool_watch;
   struct stretch loss;
   struct backlog *backlog;
-  pid_t last_submitter;
   bool prepared, sampling, pool_is_late;
   int64_t seen_ns, census_ns, guess_ns, survey_ns, worker_survey_ns, check_ns;  // when each is next due
 };

@@ -6,6 +6,7 @@ enum { MAX_GROUPS = 2000, FEWEST_DISPATCH_PAIRS = 3, FEWEST_OUTSIDE_SAMPLES = 3 
 #define STARVED_SHARE 0.5
 #define STARVED_WHATEVER_THE_CODE_SHARE 0.75
 #define LEAST_CAUSE_SHARE 0.3
+#define GC_DOMINANCE 3
 #define LEAST_CULPRIT_SHARE 0.05
 #define CHANGING_DISPATCH_SHARE 0.7
 
@@ -138,6 +139,10 @@ static char *by_cause(const struct group *group, const void *unused) {
   return g_strdup(group->rule->cause);
 }
 
+static char *by_cause_but_gc(const struct group *group, const void *unused) {
+  return strcmp(group->rule->cause, "gc") == 0 ? NULL : by_cause(group, unused);
+}
+
 // With no cause, every group counts.
 static bool has_cause(const struct group *group, const char *cause) {
   return !cause || strcmp(group->rule->cause, cause) == 0;
@@ -224,6 +229,11 @@ static const struct rule *judge_samples(const struct evidence *evidence, const G
                                         double *share) {
   const struct group *leader = heaviest(groups, by_cause, NULL, share);
   if (!leader || *share < LEAST_CAUSE_SHARE) return rule_for(VERDICT_UNKNOWN);
+  // Reading or parsing a lot makes garbage. Its collection is the cause only if it dwarfs that work.
+  double other_share;
+  const struct group *other = heaviest(groups, by_cause_but_gc, NULL, &other_share);
+  if (other && other->rule > rule_for(VERDICT_DNS_SATURATED) && GC_DOMINANCE * other_share > *share)
+    leader = other;
   bool changes =
       evidence->dispatch_pairs >= FEWEST_DISPATCH_PAIRS &&
       (double)evidence->dispatch_changes >= CHANGING_DISPATCH_SHARE * (double)evidence->dispatch_pairs;

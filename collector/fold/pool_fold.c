@@ -86,7 +86,8 @@ static struct request *find(const struct pool_fold *pool, uint64_t item) {
   return g_hash_table_lookup(pool->requests, GSIZE_TO_POINTER(item));
 }
 
-static struct request *add(struct pool_fold *pool, const struct event_queued *event, int64_t ns) {
+static struct request *add(struct pool_fold *pool, const struct event_queued *event, int32_t tid,
+                           int64_t ns) {
   struct request *request = find(pool, event->item);
   if (request) close_request(pool, request);  // its end went unseen
   if (g_hash_table_size(pool->requests) >= MAX_OUTSTANDING) {
@@ -104,7 +105,7 @@ static struct request *add(struct pool_fold *pool, const struct event_queued *ev
                               .changed = true,
                               .link.data = request,
                               .full_before_ns = pool->full_ns[slow],
-                              .work = {.loop = pool->loop_id(pool->owner, event->loop),
+                              .work = {.loop = pool->loop_id(pool->owner, event->loop, tid),
                                        .kind = name.kind,
                                        .detail = length ? request->detail : NULL,
                                        .queued_ns = ns,
@@ -121,7 +122,8 @@ static struct request *add(struct pool_fold *pool, const struct event_queued *ev
 static struct request *add_from_memory(struct pool_fold *pool, uint64_t item, int64_t ns) {
   struct event_queued event;
   event_fill_queued(pool->program->target, &event, 0, item);
-  return event.head.value >= REQUEST_FS && event.head.value <= REQUEST_RANDOM ? add(pool, &event, ns) : NULL;
+  return event.head.value >= REQUEST_FS && event.head.value <= REQUEST_RANDOM ? add(pool, &event, 0, ns)
+                                                                              : NULL;
 }
 
 static struct worker *find_worker(struct pool_fold *pool, int32_t tid) {
@@ -159,7 +161,7 @@ void pool_fold_event(struct pool_fold *pool, int32_t tid, const struct event *ev
   uint64_t item = ((const struct event_work *)event)->item;
   ns = advance(pool, ns);
   if (event->kind == EVENT_QUEUED) {
-    add(pool, (const struct event_queued *)event, ns);
+    add(pool, (const struct event_queued *)event, tid, ns);
   } else {
     const struct worker *worker = item ? NULL : find_worker(pool, tid);
     struct request *request = find(pool, worker ? worker->item : item);

@@ -22,7 +22,7 @@ struct pool_fold {
   // Set by the owner.
   struct program *program;
   void *owner;
-  int64_t (*loop_id)(void *owner, uint64_t loop);
+  int64_t (*loop_id)(void *owner, uint64_t loop, int32_t submitter);  // which is 0 if unknown
   // Told of each start and finish, before the request changes lists.
   void (*on_start)(void *owner, const struct request *request, int64_t ns);
   void (*on_finish)(void *owner, const struct request *request, int64_t ns);

@@ -36,7 +36,7 @@ struct ring_source {
   int fd;
   struct ring *ring;
   uint32_t session, sample_count;
-  bool launched, same_pids, use_counter, redirected, told_of_refusal, work_lost;
+  bool launched, same_pids, use_counter, told_of_refusal, work_lost;
   int64_t time_offset_ns;
   uint64_t streamless;
   double event_cost_ns;
@@ -223,8 +223,7 @@ static int64_t drain(void *context, int64_t ns) {
   struct tracee *tracee = source->tracee;
   ring->heartbeat = their_now(source);
   if (ring->session != source->session) resume_session(source, ns);
-  if (ring->redirected && !source->redirected) restart_pool(source, tracee->seen_ns);
-  source->redirected = ring->redirected;
+  if (ring->redirected && !tracee->pool.traced) restart_pool(source, tracee->seen_ns);
   u32 count = ring->stream_count;
   count = MIN(count, RING_STREAMS);
   if (count > source->streams->len) g_array_set_size(source->streams, count);
@@ -389,6 +388,7 @@ bool ring_source_start(struct tracee *tracee, int handle, bool launched) {
   tracee->samples_itself = sampler_perf_access() != PERF_FULL;
   tracee_set_source(tracee, &methods, source);
   begin_session(source);
+  restart_pool(source, 0);
   if (!launched && !ring->redirected && program->libuv)
     program_note(program,
                  "It was started without loopscope, so its library reports epoll calls only: a stall's phase "
