@@ -90,12 +90,17 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
                          bool suspect) {
   for (int i = 0; i < TRIAL_STEPS; i++) {
     struct place place;
-    uint64_t callee;
-    if (!locator_find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
+    uint64_t callee = 0;
+ if (!locator_find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
     if (place.image && cfi_is_signal_return(place.image, place.address)) return true;
-    if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee)) return false;
+    // V8 rewrites its own return addresses when it throws code away or enters a function midway.
+    if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee) &&
+        (i == 0 || has_rule(&place)))
+      return false;
     if (i == 0 && suspect && !(can_step_from(unwinder, &place) && may_have_called(unwinder, callee, running)))
       return false;
+    // Expected there, and a direct call to this very function: no oddity further out can outweigh that.
+    if (i == 0 && !suspect && callee && has_rule(running) && may_have_called(unwinder, callee, running)) return true;
     enum step step = step_surely(unwinder, &place, &caller);
     if (step != STEP_TAKEN) return step != STEP_FAILED;
   }

@@ -44,6 +44,11 @@ busy_at() {
   agrees_with_v8 --allow-natives-syntax "$STACKS/shapes.js" maglev
 }
 
+@test "optimised code that was thrown away while it ran" {
+  agrees_with_v8 --allow-natives-syntax "$STACKS/shapes.js" discardedTurbofan
+  agrees_with_v8 --allow-natives-syntax "$STACKS/shapes.js" discardedMaglev
+}
+
 @test "a loop that stays in Maglev's code, where there is one" {
   busy_at inlined scramble --no-opt
 }

@@ -1,13 +1,19 @@
 #include "collector/stack/v8/code.h"
 
-#include "collector/stack/v8/maglev.h"
+#include "collector/stack/v8/exits.h"
 
 #define MAX_CODE_BYTES (2u << 20)
 #define SCAN_BYTES 4096u
 #define CODE_KIND_MASK 15
 #define MAX_TABLE_BYTES (8u << 20)
 
-enum { STREAM_CODE = 8, STREAM_RELOCATIONS = 16, WRAPPER_SHARED = 8, SHARED_DATA = 8 };
+enum {
+  STREAM_CODE = 8,
+  STREAM_RELOCATIONS = 16,
+  OLD_CODE_RELOCATIONS = 8,
+  WRAPPER_SHARED = 8,
+  SHARED_DATA = 8
+};
 // The first four bytecodes widen the next one's operands; the second pair stands in for them at a breakpoint.
 enum { PREFIX_BYTECODES = 4 };
 // An entry of the inlining table: the position of the call, then the callee's index among the literals.
@@ -42,6 +48,8 @@ static bool read_code(struct v8_heap *heap, uint64_t header, uint64_t address, s
   code->relocations = v8_object_at(heap, apart ? v8_word(heap, object, STREAM_RELOCATIONS) : 0);
   if (apart) object = v8_field(heap, object, STREAM_CODE);
   if (object.type != layout->code_type) return false;
+  if (layout->code_data != OLD_CODE_RELOCATIONS)
+    code->relocations = v8_field(heap, object, OLD_CODE_RELOCATIONS);
   code->start = apart ? v8_word(heap, object, layout->code_start) : header + (uint64_t)layout->code_start;
   code->end = code->start + (uint32_t)v8_word(heap, object, layout->code_size);
   if (address < code->start || address >= code->end) return false;
@@ -183,13 +191,20 @@ struct v8_object v8_optimised_shared(struct v8_heap *heap, const struct v8_code 
   return as_shared(heap, v8_array_element(heap, code->data, layout->deopt_shared));
 }
 
+static struct v8_inlined_position optimised_position(struct v8_heap *heap, const struct v8_code *code,
+                                                     uint64_t pc, bool interrupted) {
+  struct v8_inlined_position at;
+  if (!interrupted && v8_is_exit(heap, pc)) return v8_exit_position(heap, code, pc, &at) ? at : unpack(0);
+  if (v8_array_length(heap, code->positions) == 0 && v8_maglev_position(heap, code, pc, interrupted, &at))
+    return at;
+  return unpack(packed_position_at(heap, code->positions, (int64_t)(pc - !interrupted - code->start)));
+}
+
 size_t v8_optimised_calls(struct v8_heap *heap, const struct v8_code *code, uint64_t pc, bool interrupted,
                           struct v8_call *calls, size_t capacity) {
   struct v8_object outermost = v8_optimised_shared(heap, code);
   if (outermost.type == V8_NO_TYPE) return 0;
-  struct v8_inlined_position at =
-      unpack(packed_position_at(heap, code->positions, (int64_t)(pc - !interrupted - code->start)));
-  if (v8_array_length(heap, code->positions) == 0) v8_maglev_position(heap, code, pc, interrupted, &at);
+  struct v8_inlined_position at = optimised_position(heap, code, pc, interrupted);
   size_t count = 0;
   while (at.inlining_id >= 0) {
     struct v8_object table = v8_array_element(heap, code->data, heap->layout->deopt_inlining);

@@ -15,6 +15,7 @@ function describe(site) {
 // Does nothing while `armed` is false, so that a caller can be compiled without seeing it as a cold path.
 function hold() {
   if (hold.armed === false) return;
+  hold.first?.();
   const trace = {};
   Error.stackTraceLimit = Infinity;
   Error.prepareStackTrace = (_, sites) => sites.filter((site) => site.getLineNumber() && !site.isAsync());

@@ -17,7 +17,7 @@ function trunk(now) {
 }
 
 // Needs --allow-natives-syntax.
-function compileThenHold(request) {
+function compileThenHold(request, discard) {
   const compile = (intrinsic, subject) => new Function('subject', `%${intrinsic}(subject)`)(subject);
   for (const subject of [leaf, branch, trunk]) compile('PrepareFunctionForOptimization', subject);
   hold.armed = false;
@@ -25,6 +25,7 @@ function compileThenHold(request) {
   compile(request, trunk);
   trunk(true);
   hold.armed = true;
+  hold.first = discard && (() => compile('DeoptimizeFunction', trunk));
   trunk(true);
 }
 
@@ -63,6 +64,8 @@ const shapes = {
   calls: () => trunk(true),
   turbofan: () => compileThenHold('OptimizeFunctionOnNextCall'),
   maglev: () => compileThenHold('OptimizeMaglevOnNextCall'),
+  discardedTurbofan: () => compileThenHold('OptimizeFunctionOnNextCall', true),
+  discardedMaglev: () => compileThenHold('OptimizeMaglevOnNextCall', true),
   replaced() {
     hold.armed = false;
     for (let turn = 0; ; turn++) {

@@ -1,9 +1,10 @@
-#include "collector/stack/v8/maglev.h"
+#include "collector/stack/v8/exits.h"
 
 #include "collector/stack/x86_64.h"
 
 #define MAX_INSTRUCTIONS_AHEAD 32
 #define MAX_SAFEPOINTS 8192
+#define MAX_PADDING_BYTES 32
 #define NO_EXIT (-1)
 
 // The code ends in a row of exits to the deoptimiser, each one short call.
@@ -62,6 +63,7 @@ static int64_t next_exit(struct v8_heap *heap, const struct v8_code *code, uint6
   struct safepoint point;
   if (!find_safepoint(heap, code, 0, &point)) return NO_EXIT;
   uint64_t exits = point.exit_address - (uint64_t)point.exit * EXIT_BYTES;
+
   for (int i = 0; i < MAX_INSTRUCTIONS_AHEAD && pc >= code->start && pc <= exits; i++) {
     if (returned && find_safepoint(heap, code, pc, &point)) return point.exit;
     struct flow flow = x86_64_flow(heap->memory, pc);
@@ -82,6 +84,11 @@ static bool read_record(struct v8_heap *heap, const struct v8_code *code, int64_
          record->exit_mode == record->reason_mode + MODE_STEP && record->inlining_distance == 0;
 }
 
+static struct v8_inlined_position position_of(const struct exit_record *record) {
+  return (struct v8_inlined_position){(int32_t)GUINT32_FROM_BE(record->position),
+                                      (int32_t)GUINT32_FROM_BE(record->inlining_id)};
+}
+
 bool v8_maglev_position(struct v8_heap *heap, const struct v8_code *code, uint64_t pc, bool interrupted,
                         struct v8_inlined_position *position) {
   struct exit_record last, record;
@@ -90,7 +97,23 @@ bool v8_maglev_position(struct v8_heap *heap, const struct v8_code *code, uint64
   if (exit == NO_EXIT || !read_record(heap, code, GUINT32_FROM_BE(last.exit) - exit, &record) ||
       GUINT32_FROM_BE(record.exit) != exit)
     return false;
-  *position = (struct v8_inlined_position){(int32_t)GUINT32_FROM_BE(record.position),
-                                           (int32_t)GUINT32_FROM_BE(record.inlining_id)};
+  *position = position_of(&record);
+  return true;
+}
+
+bool v8_is_exit(struct v8_heap *heap, uint64_t pc) {
+  struct flow flow = x86_64_flow(heap->memory, pc);
+  return flow.calls && flow.next == pc + EXIT_BYTES;
+}
+
+bool v8_exit_position(struct v8_heap *heap, const struct v8_code *code, uint64_t pc,
+                      struct v8_inlined_position *position) {
+  int64_t later = -1;
+  for (; later < MAX_SAFEPOINTS && pc < code->end && v8_is_exit(heap, pc); pc += EXIT_BYTES) later++;
+  struct exit_record record;
+  if (code->end - pc > MAX_PADDING_BYTES || !v8_is_byte_array(heap, code->relocations) ||
+      !read_record(heap, code, later, &record))
+    return false;
+  *position = position_of(&record);
   return true;
 }
