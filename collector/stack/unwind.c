@@ -91,7 +91,7 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
   for (int i = 0; i < TRIAL_STEPS; i++) {
     struct place place;
     uint64_t callee = 0;
- if (!locator_find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
+    if (!locator_find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
     if (place.image && cfi_is_signal_return(place.image, place.address)) return true;
     // V8 rewrites its own return addresses when it throws code away or enters a function midway.
     if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee) &&
@@ -100,7 +100,8 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
     if (i == 0 && suspect && !(can_step_from(unwinder, &place) && may_have_called(unwinder, callee, running)))
       return false;
     // Expected there, and a direct call to this very function: no oddity further out can outweigh that.
-    if (i == 0 && !suspect && callee && has_rule(running) && may_have_called(unwinder, callee, running)) return true;
+    if (i == 0 && !suspect && callee && has_rule(running) && may_have_called(unwinder, callee, running))
+      return true;
     enum step step = step_surely(unwinder, &place, &caller);
     if (step != STEP_TAKEN) return step != STEP_FAILED;
   }
