@@ -5,7 +5,7 @@
 #include "collector/libuv/finder_x86_64.h"
 #include "collector/libuv/layout.h"
 
-enum { JUMP_SIZE = 5, CALL_SIZE = 5, LONGEST_CALL = 6, LONGEST_HELPER = 128 };
+enum { JUMP_SIZE = 5, CALL_SIZE = 5, LONGEST_CALL = 6, LONGEST_HELPER = 128, EVENTS_A_WAIT = 1024 };
 
 static bool uses_field(const struct code *code, int64_t field) {
   for (size_t index = 0; index < code->count; index++)
@@ -17,6 +17,12 @@ static bool uses_field(const struct code *code, int64_t field) {
 static bool takes_pending(const struct instruction *instruction) {
   int64_t field = code_field(instruction);
   return instruction->stores && (field == UV_LOOP_PENDING || field == UV_LOOP_PENDING + 8);
+}
+
+// Poll may keep the loop on its stack, where it is not followed, but it always asks epoll for this many
+// events.
+static bool asks_for_events(const struct instruction *instruction) {
+  return instruction->id == X86_INS_MOV && instruction->constant == EVENTS_A_WAIT;
 }
 
 static bool any(const struct code *code, bool (*holds)(const struct instruction *)) {
@@ -36,7 +42,8 @@ static enum phase phase_of_function(struct image *image, uint64_t address) {
                {UV_LOOP_CLOSING, PHASE_CLOSING}};
   g_autoptr(code_t) code = code_read(image, address, CODE_RDI);
   if (!code) return PHASE_UNKNOWN;
-  bool watches = uses_field(code, UV_LOOP_WATCHED) || uses_field(code, UV_LOOP_WATCHER_QUEUE);
+  bool watches = uses_field(code, UV_LOOP_WATCHED) || uses_field(code, UV_LOOP_WATCHER_QUEUE) ||
+                 any(code, asks_for_events);
   if (watches && code->count > LONGEST_HELPER) return PHASE_POLL;
   if (any(code, takes_pending)) return PHASE_PENDING;
   // The functions that work out the timeout read these lists too, but call nothing back.
