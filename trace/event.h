@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The events that the probe and the eBPF programs both emit. This header needs nothing, so that it compiles
 // for the kernel too. The events of one loop are in time order, and each says what its thread does next.
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Fills events from libuv's structures, for every source alike. The includer first defines how memory is
 // read:
 //   EVENT_PEEK(to, address, size)       is true if it could be read
