@@ -63,11 +63,11 @@ isolated() {
   mapfile -t commands < <(block ../README.md sh 2 | sed "s/PID/$PID/")
   local shown=('ticks/s' 'ticks/s' 'idle, waiting for events' 'order')
   ((${#commands[@]} == ${#shown[@]}))
-  screen new-session -d -x 120 -y 50 -e "PORT=0" -e "PS1=ready> " 'bash --norc'
+  screen new-session -d -x 120 -y 50 -e "PORT=0" 'PS1=ready: bash --norc'
   for command in "${!commands[@]}"; do
     screen send-keys "clear; ${commands[command]}" Enter
     eventually screen_shows "${shown[command]}"
     screen send-keys C-c
-    eventually screen_shows '^ready>$'
+    eventually screen_shows '^ready:$'
   done
 }
