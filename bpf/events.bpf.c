@@ -281,7 +281,7 @@ int loopscope_site(struct pt_regs *registers) {
     mark(thread->sender, EVENT_LEAVE, (u32)RESULT(registers), 0);
     break;
   case KERNEL_SUBMIT:
-    on_submit(thread, callee_saved_register(registers, cookie.item_register) + (u64)cookie.item_offset);
+    on_submit(thread, numbered_register(registers, cookie.item_register) + (u64)cookie.item_offset);
     break;
   case KERNEL_STARTED:
     on_work(thread, EVENT_STARTED, first, 0);

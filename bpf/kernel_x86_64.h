@@ -46,15 +46,17 @@ enum { SYSCALL_EPOLL_WAIT = 232, SYSCALL_EPOLL_PWAIT = 281, SYSCALL_EPOLL_PWAIT2
 #define RESULT(registers) ((registers)->ax)
 #define STACK_POINTER(registers) ((registers)->sp)
 
-// The verifier wants each register read at a fixed offset.
-static __always_inline u64 callee_saved_register(const struct pt_regs *registers, u8 number) {
-  volatile u64 rbx = registers->bx, rbp = registers->bp, r12 = registers->r12, r13 = registers->r13,
-               r14 = registers->r14, r15 = registers->r15;
-  u64 low = rbx, frame = rbp, twelve = r12, thirteen = r13, fourteen = r14, fifteen = r15;
-  return number == 3    ? low
-         : number == 5  ? frame
-         : number == 12 ? twelve
-         : number == 13 ? thirteen
-         : number == 14 ? fourteen
-                        : fifteen;
+// The first argument or a callee-saved register, by its number in an instruction. The verifier wants each
+// read at a fixed offset, and volatile keeps the compiler from making one read of them.
+static __always_inline u64 numbered_register(const struct pt_regs *registers, u8 number) {
+  const volatile struct pt_regs *each = registers;
+  u64 value = each->di, other;
+#define TAKE_IF(wanted, name) (other = each->name, value = number == (wanted) ? other : value)
+  TAKE_IF(3, bx);
+  TAKE_IF(5, bp);
+  TAKE_IF(12, r12);
+  TAKE_IF(13, r13);
+  TAKE_IF(14, r14);
+  TAKE_IF(15, r15);
+  return value;
 }

@@ -69,7 +69,8 @@ static struct code *find_submit(struct image *image) {
   return NULL;
 }
 
-// Submitting calls uv_once, fills the item in, and then takes the queue's lock.
+// Submitting calls uv_once, fills the item in, and then takes the queue's lock, or goes on to the function
+// that does.
 static bool add_submit(struct libuv *libuv, const struct code *code, int item) {
   size_t once = next_call(code, 0), lock = next_call(code, once + 1);
   if (lock >= code->count) return false;
@@ -77,9 +78,9 @@ static bool add_submit(struct libuv *libuv, const struct code *code, int item) {
   for (size_t index = 0; index < lock; index++)
     filled |= code->at[index].stores && code_field(&code->at[index]) == item;
   const struct instruction *call = &code->at[lock];
-  if (!filled || call->flow != FLOW_CALL || !call->target || call->size < 5 || call->size > 6) return false;
+  if (!filled || !call->target || call->size < 5 || call->size > 6) return false;
   for (int reg = 0; reg < CODE_REGISTERS; reg++) {
-    if (!code_is_callee_saved(reg) || call->held[reg] == CODE_NONE) continue;
+    if (!(code_is_callee_saved(reg) || reg == CODE_RDI) || call->held[reg] == CODE_NONE) continue;
     struct site *site = add_site(libuv, SITE_SUBMIT, call);
     if (!site) return false;
     site->item_register = (uint8_t)reg;

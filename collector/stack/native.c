@@ -122,7 +122,7 @@ const struct frame *native_names_at(struct native_names *names, uint64_t address
   *count = 1;
   if (!locator_find(names->locator, address, &place) || place.generated || !place.executable)
     return &unreadable;
-  if (g_str_has_suffix(place.path, "/libloopscope.so")) {
+  if (strstr(place.path, "/libloopscope.so")) {
     *count = 0;
     return NULL;
   }
