@@ -2,6 +2,7 @@
 
 #include "cli/reading.h"
 #include "cli/recording.h"
+#include "cli/scratch.h"
 #include "viewer/report/report.h"
 
 static bool print_instant(struct recorder_options *options, const char *folder, bool json, GError **error) {

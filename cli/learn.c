@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/learn_run.h"
-#include "cli/recording.h"
+#include "cli/scratch.h"
 #include "collector/launch/invoker.h"
 #include "viewer/learn/curriculum.h"
 #include "viewer/learn/facts.h"

@@ -1,9 +1,7 @@
 #include "cli/recording.h"
 
-#include <glib/gstdio.h>
 #include <math.h>
 
-#include "collector/launch/invoker.h"
 #include "viewer/text.h"
 
 #define SHORTEST_THRESHOLD_NS NS_PER_MS
@@ -142,24 +140,4 @@ void recording_clear(struct recording_request *request) {
   g_strfreev(request->pids);
   g_strfreev(request->source_maps);
   if (request->pid_numbers) g_array_unref(request->pid_numbers);
-}
-
-char *scratch_folder_new(GError **error) {
-  invoker_own_files(true);
-  char *folder = g_dir_make_tmp("loopscope.XXXXXX", error);
-  invoker_own_files(false);
-  if (!folder) g_prefix_error(error, "cannot make a scratch folder; set TMPDIR to a writable one: ");
-  return folder;
-}
-
-void scratch_folder_remove(const char *folder) {
-  // The folder is the invoker's, who could have put a link in its place.
-  invoker_own_files(true);
-  g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, NULL) : NULL;
-  for (const char *name; listing && (name = g_dir_read_name(listing));) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_unlink(path);
-  }
-  if (folder) g_rmdir(folder);
-  invoker_own_files(false);
 }

@@ -23,8 +23,3 @@ bool recording_has_target(const struct recording_request *request);
 void recording_add_pid(struct recording_request *request, pid_t pid);
 void recording_clear(struct recording_request *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scoped_recording, recording_clear)
-
-// A private folder for a trace that is not kept, and its removal with all that it holds. The caller frees the
-// name.
-char *scratch_folder_new(GError **error);
-void scratch_folder_remove(const char *folder);

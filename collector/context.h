@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/clock.h"
+#include "trace/each.h"
 #include "trace/writer.h"
 
 struct episode_news {
@@ -18,10 +19,3 @@ struct context {
   size_t loop_count;  // in the trace
   size_t live_threads, sampled_threads;
 };
-
-// Runs the statement that follows for each value of a hash table, which it must not add to.
-#define EACH_VALUE(type, name, table)                                                      \
-  for (GHashTableIter name##_iterator,                                                     \
-       *name##_once = (g_hash_table_iter_init(&name##_iterator, table), &name##_iterator); \
-       name##_once; name##_once = NULL)                                                    \
-    for (type * name; g_hash_table_iter_next(&name##_iterator, NULL, (void **)&name);)

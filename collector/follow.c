@@ -8,6 +8,7 @@
 #include "collector/proc/procfs.h"
 #include "collector/source/ebpf_source.h"
 #include "collector/source/proc_source.h"
+#include "collector/source/ring_file.h"
 #include "collector/source/ring_source.h"
 
 #define SCAN_PERIOD_NS (200 * NS_PER_MS)
@@ -41,7 +42,7 @@ static struct tracee *add_examined(struct session *session, pid_t pid, enum sour
 }
 
 static struct tracee *take_by_ring(struct session *session, pid_t pid) {
-  int ring = session->options->always_ebpf ? -1 : ring_source_find(pid);
+  int ring = session->options->always_ebpf ? -1 : ring_file_find(pid);
   struct tracee *tracee = ring >= 0 ? add_examined(session, pid, SOURCE_PROBE) : NULL;
   if (ring >= 0 && !tracee) close(ring);
   if (!tracee || ring_source_start(tracee, ring, false)) return tracee;
@@ -152,8 +153,8 @@ static bool visit_for_epoll(void *unused, pid_t pid) {
 
 static bool visit_for_ring(void *unused, pid_t pid) {
   (void)unused;
-  int ring = ring_source_find(pid);
-  return ring >= 0 && ring_source_is_free(ring);
+  int ring = ring_file_find(pid);
+  return ring >= 0 && ring_file_is_free(ring);
 }
 
 static bool holds_libuv(struct target *target) {
@@ -186,8 +187,7 @@ static bool check_root(struct follow *follow, pid_t pid, GError **error) {
                 pid);
   if (follow->session->options->instant) return true;
   bool has_ring = !follow->session->options->always_ebpf && any_in_tree(pid, visit_for_ring, NULL);
-  if (has_ring || ebpf_open(follow->session, take_at_first_wait, error))
-    return true;
+  if (has_ring || ebpf_open(follow->session, take_at_first_wait, error)) return true;
   g_prefix_error(error, "cannot attach to pid %d: ", pid);
   return false;
 }

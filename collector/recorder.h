@@ -23,7 +23,7 @@ struct recorder_options {
   const char *match;  // a regular expression for command lines
   int64_t duration_ns;
   int64_t threshold_ns;
-  double budget;  // the share of a core that attaching may cost each process; INFINITY probes everything
+  double budget;     // the share of a core that attaching may cost each process; INFINITY probes everything
   bool always_ebpf;  // even for a process that has the library
   const char *const *source_map_folders;
   enum recorder_output output;

@@ -1,7 +1,9 @@
 # `make test-matrix` runs the tests that depend on Node's version on each supported one: conda-forge's
 # builds, and Debian's stripped one.
 NODE_VERSIONS ?= 18 20 22 24 26 debian
-MATRIX_TESTS = $(wildcard tests/e2e/stacks-node.bats tests/e2e/stacks-maps.bats tests/e2e/incidents.bats)
+NEWEST_NODE := 26
+# Less the tests that are tagged any-node, which one version is enough for.
+MATRIX_TESTS := tests/e2e/stacks-node.bats tests/e2e/stacks-maps.bats tests/e2e/incidents.bats
 
 $(BUILD)/nodes/%/bin/node:
 	@command -v micromamba >/dev/null || { echo "cannot install Node $*: micromamba is not on PATH;" \
@@ -18,7 +20,8 @@ test-matrix: test-setup
 	@failed=; for version in $(NODE_VERSIONS); do \
 	  node="$(abspath $(BUILD))/nodes/$$version/bin/node"; \
 	  echo "# Node $$("$$node" --version)"; \
-	  NODE=$$node BUILD="$(abspath $(BUILD))" bats --timing --print-output-on-failure $(MATRIX_TESTS) || \
+	  NODE=$$node BUILD="$(abspath $(BUILD))" bats --timing --print-output-on-failure --filter-tags '!any-node' \
+	    $(MATRIX_TESTS) $$(test $$version != $(NEWEST_NODE) || echo tests/e2e/learn.bats) || \
 	    failed="$$failed $$version"; \
 	done; \
 	test -z "$$failed" || { echo "tests failed on Node$$failed" >&2; exit 1; }

@@ -47,7 +47,7 @@ test: test-setup
 test-sanitize: test-setup test-threads
 	@$(MAKE) SANITIZE=address,undefined test-build
 	@G_SLICE=always-malloc $(MAKE) SANITIZE=address,undefined test-unit
-	@G_SLICE=always-malloc ROUNDS=4 $(MAKE) SANITIZE=address,undefined test-e2e
+	@G_SLICE=always-malloc ROUNDS=4 tests/sanitized $(MAKE) SANITIZE=address,undefined test-e2e
 
 $(BUILD)/tests/ring-tsan: tests/tsan/ring.c probe/stream.c collector/source/ring_reader.c $(wildcard probe/*.h)
 	@mkdir -p $(@D)

@@ -1,9 +1,8 @@
 #!/usr/bin/env bats
 # The recording commands as people use and misuse them.
+# The helpers read and set variables, which shellcheck cannot follow.
+# shellcheck disable=SC2030,SC2031,SC2034,SC2153
 load record
-
-# These measure real time, which a busy neighbour can upset.
-BATS_TEST_RETRIES=1
 
 # Usage: refuses STATUS REGEX COMMAND...   One line, that names the cause, and no file left.
 refuses() {

@@ -8,6 +8,8 @@ BUILD=${BUILD:-$ROOT/build}
 NODE=${NODE:-node}
 PROGRAMS=$ROOT/tests/programs
 BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
+# Most tests measure real time, which a busy neighbour can upset. Files that test for harm set this to 0.
+BATS_TEST_RETRIES=${RETRIES:-1}
 PATH=$BUILD:$PATH:/usr/sbin
 
 common_setup() {

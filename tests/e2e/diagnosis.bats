@@ -1,9 +1,8 @@
 #!/usr/bin/env bats
 # Causes and culprits beyond the incidents: C programs, saturation, quotas, and what was hung before we came.
+# The helpers read and set variables, which shellcheck cannot follow.
+# shellcheck disable=SC2030,SC2031,SC2034,SC2153
 load record
-
-# These measure real time, which a busy neighbour can upset.
-BATS_TEST_RETRIES=1
 
 teardown() {
   common_teardown

@@ -1,7 +1,10 @@
 #!/usr/bin/env bats
 # The traced program comes first, and what it does cannot hurt us.
+# The helpers read and set variables, which shellcheck cannot follow.
+# shellcheck disable=SC2030,SC2031,SC2034,SC2153
 load record
 
+BATS_TEST_RETRIES=0
 BATS_TEST_TIMEOUT=900
 ROUNDS=${ROUNDS:-200}
 

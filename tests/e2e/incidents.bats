@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # Each program in tests/programs/incidents must get the first finding that expected.tsv gives it.
+# The helpers read and set variables, which shellcheck cannot follow.
+# shellcheck disable=SC2030,SC2031,SC2034,SC2153
 load record
 
 # shellcheck disable=SC2016
@@ -40,11 +42,13 @@ attach_before_start() {
   diagnose_all launched "$PROGRAMS/incidents"
 }
 
+# bats test_tags=any-node
 @test "every incident is diagnosed, attached" {
   needs_root
   diagnose_all attach_before_start "$PROGRAMS/incidents"
 }
 
+# bats test_tags=any-node
 @test "every incident is diagnosed for an ordinary user to whom perf is refused" {
   prepare_user
   cp -r "$PROGRAMS/incidents" "$BUILD/tests/programs/refuse" .

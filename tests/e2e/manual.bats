@@ -2,8 +2,6 @@
 # Runs the commands that the README and the manual show, against the programs that they show.
 load record
 
-BATS_TEST_RETRIES=1
-
 setup() {
   common_setup
   needs_root

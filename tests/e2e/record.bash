@@ -1,5 +1,5 @@
 # For tests that record the programs in tests/programs, which begin once the file "go" exists.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2034,SC2153
 load common
 
 SCENES_JS=$PROGRAMS/scenes.js

@@ -2,6 +2,9 @@
 # shellcheck disable=SC2016,SC2154
 load trace
 
+# shellcheck disable=SC2034
+BATS_TEST_RETRIES=0
+
 is_sound() { [[ $(sqlite3 "$1" 'PRAGMA integrity_check') == ok ]]; }
 small() { synthetic-trace --ticks 100 --work 0 --duration 1s "$@"; }
 

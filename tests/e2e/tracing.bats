@@ -2,9 +2,6 @@
 # What is recorded, checked against what each program measures of itself: launched, and attached.
 load record
 
-# These measure real time, which a busy neighbour can upset.
-BATS_TEST_RETRIES=1
-
 counts_match() {
   local from to
   from=$(fact_time .from)

@@ -4,10 +4,10 @@
 #include <criterion/criterion.h>
 #include <glib/gstdio.h>
 
+#include "trace/each.h"
 #include "trace/format/file.h"
 #include "trace/reader.h"
 #include "trace/writer.h"
-#include "viewer/each.h"
 
 static char *folder, *path;
 static struct trace_writer *writer;

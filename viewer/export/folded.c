@@ -1,5 +1,5 @@
+#include "trace/each.h"
 #include "trace/format/schema.h"
-#include "viewer/each.h"
 #include "viewer/export/export.h"
 #include "viewer/text.h"
 

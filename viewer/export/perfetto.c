@@ -1,8 +1,8 @@
 // There are about ten events for each tick, so these are put together by hand in one buffer.
 #include <string.h>
 
+#include "trace/each.h"
 #include "trace/format/schema.h"
-#include "viewer/each.h"
 #include "viewer/export/export.h"
 #include "viewer/json.h"
 #include "viewer/text.h"

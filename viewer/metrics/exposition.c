@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "viewer/each.h"
+#include "trace/each.h"
 #include "viewer/text.h"
 
 #define UTILIZATION_WINDOW_NS (10 * NS_PER_S)

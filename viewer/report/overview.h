@@ -1,8 +1,8 @@
 // What every form of the report says, gathered at one instant of the trace.
 #pragma once
 
+#include "trace/each.h"
 #include "trace/reader.h"
-#include "viewer/each.h"
 
 struct loop_overview {
   const struct loop_status *status;

@@ -1,6 +1,6 @@
 #include "viewer/screen/header.h"
 
-#include "viewer/each.h"
+#include "trace/each.h"
 #include "viewer/screen/describe.h"
 
 enum { TAB_PADDING = 4, RECENT_COLUMNS = 10 };

@@ -1,5 +1,5 @@
 // The lanes that say what went wrong: in the program, and in our view of it.
-#include "viewer/each.h"
+#include "trace/each.h"
 #include "viewer/screen/describe.h"
 #include "viewer/screen/lanes/plot.h"
 

@@ -1,6 +1,6 @@
 // The lanes that come from ticks: bars while ticks are dense, and labelled blocks once they can be told
 // apart.
-#include "viewer/each.h"
+#include "trace/each.h"
 #include "viewer/screen/lanes/plot.h"
 
 enum { LEAST_DEPTH_SCALE = 8 };

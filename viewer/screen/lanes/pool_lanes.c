@@ -1,5 +1,5 @@
 // The lanes of a threadpool: what each worker ran, and how much work waited.
-#include "viewer/each.h"
+#include "trace/each.h"
 #include "viewer/screen/lanes/plot.h"
 #include "viewer/screen/work.h"
 

@@ -1,6 +1,6 @@
 #include "viewer/screen/terminal/keys.h"
 
-#include "viewer/each.h"
+#include "trace/each.h"
 
 enum { HELP_KEYS_WIDTH = 20, HELP_WIDTH = 80, KEPT_HINTS = 2 };
 

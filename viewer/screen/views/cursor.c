@@ -1,6 +1,6 @@
 #include "viewer/screen/views/cursor.h"
 
-#include "viewer/each.h"
+#include "trace/each.h"
 #include "viewer/screen/describe.h"
 #include "viewer/screen/work.h"
 

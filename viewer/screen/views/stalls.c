@@ -1,5 +1,5 @@
 // The findings, and below them the stalls of the selected one.
-#include "viewer/each.h"
+#include "trace/each.h"
 #include "viewer/screen/describe.h"
 #include "viewer/screen/viewer.h"
 
