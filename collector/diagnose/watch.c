@@ -2,11 +2,11 @@
 
 #include "collector/proc/cgroup.h"
 
-// Sampling begins at this share of the threshold, and then takes about ten samples in the rest.
+// Sampling begins at this share of the threshold, and then takes about eight samples in the rest.
 #define TRIGGER_DIVISOR 5
-#define PERIOD_DIVISOR 12
+#define PERIOD_DIVISOR 10
 #define SHORTEST_PERIOD_NS (500 * NS_PER_US)
-#define LONGEST_FIRST_PERIOD_NS (4 * NS_PER_MS)
+#define LONGEST_FIRST_PERIOD_NS (5 * NS_PER_MS)
 #define LONGEST_PERIOD_NS (100 * NS_PER_MS)
 // Every program takes a while to start, which is not worth the reading of its symbols.
 #define OUTSIDE_TRIGGER_NS (200 * NS_PER_MS)
