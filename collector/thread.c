@@ -238,7 +238,17 @@ void thread_event_slowly(struct thread *thread, const struct event *event, int64
   }
 }
 
+// A loop without libuv has no return to tell of its end, but it closes its descriptor.
+static void notice_closed_loop(struct thread *thread, int64_t ns) {
+  const struct loop_fold *fold = &thread->fold;
+  if (fold->is_libuv || !fold->observed || fold->waiting || fold->span.kind != EPISODE_STALL) return;
+  g_autofree char *link = procfs_link("%d/fd/%d", thread->program->row.pid, thread->facts.epoll_fd);
+  if (link ? strcmp(link, PROCFS_EPOLL) != 0 : errno == ENOENT)
+    loop_fold_event(&thread->fold, &(struct event){.kind = EVENT_LEAVE}, ns);
+}
+
 int64_t thread_update(struct thread *thread, int64_t ns) {
+  if (thread->watch.active) notice_closed_loop(thread, ns);
   if (thread->attempts_left > 0) resolve(thread, ns);
   thread->seen_ns = ns;
   return watch_update(&thread->watch, ns);

@@ -153,6 +153,28 @@ static void prepare(struct tracee *tracee) {
   }
 }
 
+// In Go, Tokio and others, threads take turns at one descriptor. Only the last to have waited on it is the
+// loop.
+static void follow_shared_loops(struct tracee *tracee) {
+  if (tracee->program.is_node || g_hash_table_size(tracee->threads) < 2) return;
+  g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
+  TRACEE_EACH_THREAD(tracee, thread) {
+    if (thread->fold.is_libuv || !thread->fold.observed || thread->facts.epoll_fd < 0) continue;
+    void *key = GINT_TO_POINTER(thread->facts.epoll_fd);
+    struct thread *other = g_hash_table_lookup(holders, key);
+    bool holds = !other || thread->fold.waiting ||
+                 (!other->fold.waiting && thread->fold.last_ns > other->fold.last_ns);
+    struct thread *relieved = holds ? other : thread;
+    if (holds) g_hash_table_insert(holders, key, thread);
+    if (!relieved || relieved->fold.waiting) continue;
+    // A stall that has been shown already stands.
+    loop_fold_stop(&relieved->fold, relieved->watch.span.episode.id ? relieved->seen_ns : 0);
+    program_note(
+        &tracee->program,
+        "Several of its threads take turns at one loop, and each is shown only while it has its turn.");
+  }
+}
+
 int64_t tracee_advance(struct tracee *tracee, int64_t ns) {
   int64_t reached = tracee->methods->drain ? tracee->methods->drain(tracee->source, ns) : ns;
   int64_t due = reached < ns ? ns : MIN(tracee->census_ns, tracee->guess_ns);
@@ -164,6 +186,7 @@ int64_t tracee_advance(struct tracee *tracee, int64_t ns) {
     tracee->check_ns = ns + CHECK_PERIOD_NS;
   }
   if (tracee->over) return NEVER;
+  follow_shared_loops(tracee);
   TRACEE_EACH_THREAD(tracee, thread) {
     int64_t wanted = thread_update(thread, reached);
     due = MIN(due, wanted);

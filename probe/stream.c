@@ -29,7 +29,8 @@ static void on_thread_exit(void *unused) {
   if (probe_self.loop_events.shared) probe_mark(ring, EVENT_EXIT, 0);
   close_stream(&probe_self.loop_events);
   close_stream(&probe_self.work_events);
-  probe_self.adopted_time = 0;
+  // Should a later destructor run a loop, the thread joins again, and this is called again.
+  probe_self.session = 0;
 }
 
 static void make_exit_key(void) {

@@ -52,7 +52,14 @@ stripped_libuv() {
 @test "Python's asyncio gets ticks, stalls and native stacks from epoll alone" {
   attached /usr/bin/python3 "$RUNTIMES/stall.py" asyncio
   holds '(.loops[0] | .runtime == "epoll" and .ticks > 2 and .phase_ns == null and .lag_ns.max >= 15e7)
-    and (.stalls[0] | .cause == "wait" and any(.stack[]; .function == "_PyEval_EvalFrameDefault"))'
+    and (.stalls | length == 1) and (.stalls[0] | .cause == "wait" and any(.stack[]; .function == "_PyEval_EvalFrameDefault"))'
+}
+
+@test "threads that take turns at one descriptor are not stalled between their turns" {
+  for way in launched attached; do
+    $way "$BUILD/tests/programs/taking-turns"
+    holds '.stalls == [] and (.loops | length == 2 and all(.ticks > 2 and .lag_ns.max < 5e7))'
+  done
 }
 
 @test "Redis gets ticks, ready descriptors, stalls and native stacks" {

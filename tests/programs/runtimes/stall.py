@@ -1,4 +1,4 @@
-"""Usage: stall.py asyncio|uvloop.  Once the file "go" exists: a stall, and a name lookup."""
+"""Usage: stall.py asyncio|uvloop.  Once the file "go" exists: a stall, a name lookup, and a pause after the loop."""
 import asyncio
 import os
 import sys
@@ -19,3 +19,4 @@ if sys.argv[1] == "uvloop":
 
     uvloop.install()
 asyncio.run(main())
+time.sleep(0.3)
