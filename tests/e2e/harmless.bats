@@ -18,6 +18,7 @@ unchanged() {
 }
 
 @test "fork, exec, posix_spawn, setuid, signals, errno, closed descriptors, nested loops and uv_cancel" {
+  prepare_user
   unchanged "$BUILD/tests/programs/unchanged"
   grep '1 of 6 cancelled, and the callback is ours' traced.txt
   holds '(.loops | length == 2) and .pools[0].threads == 4'
@@ -70,6 +71,7 @@ sleep_randomly() { sleep "$(printf '0.%03d' $((RANDOM % $1)))"; }
 
 # Load with a stall now and then, so that some signals come in the middle of sampling.
 start_load() {
+  our_programs >programs-before
   background wrk -t1 -c4 -d800s --timeout 10s "$URL/" >load.log
   LOAD=$PID
   background timeout 800 sh -c "while curl -sf $URL/stall; do sleep 0.1; done; touch failed"
@@ -83,7 +85,9 @@ end_load() {
   grep -E '^State:\s+[RS]' "/proc/$TARGET/status"
 }
 
-kernel_is_clear() { ! bpftool prog list | grep "name loopscope"; }
+our_programs() { bpftool prog list | grep 'name loopscope' || true; }
+# Of all but what another loopscope on the machine had there when the load began.
+kernel_is_clear() { ! our_programs | grep -vxFf programs-before; }
 
 # The program's code is as its file has it, with no breakpoint left in.
 code_is_untouched() {
