@@ -47,13 +47,11 @@ static void write_thunk(u8 *thunk, const struct ring_redirect *redirect) {
 }
 
 static void write_site(const u8 *thunk, const struct ring_redirect *redirect) {
-  u8 *site = (u8 *)redirect->address, *end = site + redirect->size;
+  bool leaves = redirect->kind == REDIRECT_LEAVE;
+  u64 end = redirect->address + (leaves ? JUMP_SIZE : redirect->size);
   const u8 *destination = redirect->bytes[0] == CALL_INDIRECT ? thunk : thunk + sizeof(u64);
-  if (redirect->kind == REDIRECT_LEAVE) {
-    site[0] = JUMP;
-    end = site + JUMP_SIZE;
-  }
-  put(end - sizeof(int), &(int){(int)(destination - end)}, sizeof(int));
+  if (leaves) *(u8 *)redirect->address = JUMP;
+  put((u8 *)(end - sizeof(int)), &(int){(int)((u64)destination - end)}, sizeof(int));
 }
 
 // Below the code: above an executable is where its heap grows.

@@ -56,7 +56,7 @@ struct ring_mailbox {
   u8 stack[RING_STACK_SIZE];
 };
 
-struct ring {
+struct ring {  // NOLINT(clang-analyzer-optin.performance.Padding): each side writes cache lines of its own
   // Read at every event, and written only when a collector comes or goes.
   u32 version;
   _Atomic u32 session;  // 0 while nobody listens; never the same twice

@@ -8,13 +8,13 @@ if (cluster.isPrimary) {
   const end = Date.now() + Number(process.argv[2]) * 1000;
   let port;
   cluster.on('listening', (worker, address) => (port = address.port));
-  cluster.on('exit', () => Date.now() < end && cluster.fork());
+  cluster.on('exit', () => cluster.fork());
   cluster.fork();
   setTimeout(() => cluster.fork(), 5000);
-  const load = setInterval(() => {
-    if (Date.now() > end) clearInterval(load);
+  setInterval(() => {
+    if (Date.now() > end) process.exit();
     // A worker that exits cuts its connections.
-    else if (port) http.get({ host: '127.0.0.1', port }, (response) => response.resume()).on('error', () => {});
+    if (port) http.get({ host: '127.0.0.1', port }, (response) => response.resume()).on('error', () => {});
   }, 10);
 } else {
   http.createServer((request, response) => fs.readFile(__filename, (error, text) => response.end(text))).listen(0, '127.0.0.1');

@@ -15,12 +15,12 @@ static double start_ns;
 static double cpu_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-  return now.tv_sec * 1e9 + now.tv_nsec;
+  return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
 static void count_one(void) {
   if (--left) return;
-  printf("%.1f\n", (cpu_ns() - start_ns) / count);
+  printf("%.1f\n", (cpu_ns() - start_ns) / (double)count);
   exit(0);
 }
 
