@@ -67,7 +67,7 @@ static u8 *map_near(u64 address) {
 }
 
 int probe_redirect(const struct ring_plan *plan) {
-  u64 low = ~(u64)0, high = 0;
+  u64 low = plan->redirects[0].address, high = low;
   for (const struct ring_redirect *each = plan->redirects; each < plan->redirects + plan->count; each++) {
     // A breakpoint, or another tool, got here first.
     if (memcmp((const void *)each->address, each->bytes, each->size) != 0) return EBUSY;
