@@ -66,6 +66,13 @@ unchanged() {
   done
 }
 
+@test "past the limit on loops the rest are counted as lost, within a cap on memory and time" {
+  # AddressSanitizer reserves terabytes.
+  ldd "$BUILD/loopscope" | grep -q libasan || AS_TRACER=(timeout 100 prlimit --data=300000000:unlimited)
+  launched prlimit --data=unlimited --nofile=16384 "$SCENES" threads 4200 2>/dev/null
+  holds '.complete and .lost_events > 0 and (.loops | length | . > 4000 and . <= 4096)'
+}
+
 # Usage: sleep_randomly MOST-MILLISECONDS
 sleep_randomly() { sleep "$(printf '0.%03d' $((RANDOM % $1)))"; }
 

@@ -254,6 +254,8 @@ static void become_another(void) {
   execvp(arguments[2], arguments + 2);
 }
 
+static pthread_barrier_t all_ran;
+
 static void *run_thread(void *unused) {
   uv_loop_t own;
   uv_timer_t own_timer;
@@ -263,12 +265,15 @@ static void *run_thread(void *unused) {
     uv_timer_start(&own_timer, wake, 10, 0);
     uv_run(&own, UV_RUN_DEFAULT);
   }
+  pthread_barrier_wait(&all_ran);
   return NULL;
 }
 
 static void threads(void) {
-  for (int count = atoi(arguments[2]); count--;) pthread_create(&(pthread_t){0}, NULL, run_thread, NULL);
-  after(1000, wake);
+  pthread_barrier_init(&all_ran, NULL, atoi(arguments[2]) + 1);
+  for (int count = atoi(arguments[2]); count--;)
+    if (pthread_create(&(pthread_t){0}, NULL, run_thread, NULL) != 0) abort();
+  pthread_barrier_wait(&all_ran);
 }
 
 static void spin(uv_idle_t *idle) {}
