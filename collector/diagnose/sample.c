@@ -1,6 +1,7 @@
 #include "collector/diagnose/sample.h"
 
 #define MICROTASK_DISPATCHERS "processTicksAndRejections|RunMicrotasks"
+#define PROMISE_BUILTINS "Builtins_Promise|Builtins_Async"
 #define NODE_DISPATCHERS "processImmediate|listOnTimeout|" MICROTASK_DISPATCHERS
 
 bool holds_any(const char *text, const char *parts) {
@@ -37,6 +38,9 @@ static void hash_dispatch(struct sample *sample, struct program *program, const 
     first = index;
     sample->in_microtasks = holds_any(stack->frames[index].function, MICROTASK_DISPATCHERS);
   }
+  // V8 hands a promise's value on through builtins of its own.
+  while (sample->in_microtasks && first > 1 && holds_any(stack->frames[first - 1].function, PROMISE_BUILTINS))
+    first--;
   uint64_t base = snapshot->registers[REGISTER_SP], from = stack->stack_pointers[first],
            to = stack->stack_pointers[run];
   if (from < base || to <= from || to - base > snapshot->stack_size) return;

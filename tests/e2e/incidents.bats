@@ -4,6 +4,8 @@
 # shellcheck disable=SC2030,SC2031,SC2034,SC2153
 load record
 
+BATS_TEST_RETRIES=0
+
 # shellcheck disable=SC2016
 AS_EXPECTED='
   def any_of($choices): $choices == "-" or IN($choices | split("|")[]);
