@@ -1,7 +1,6 @@
 #include "collector/diagnose/sample.h"
 
 #define MICROTASK_DISPATCHERS "processTicksAndRejections|RunMicrotasks"
-#define PROMISE_BUILTINS "Builtins_Promise|Builtins_Async"
 #define NODE_DISPATCHERS "processImmediate|listOnTimeout|" MICROTASK_DISPATCHERS
 
 bool holds_any(const char *text, const char *parts) {
@@ -23,6 +22,12 @@ static const char *keep(struct sample *sample, const char *text) {
   return text ? g_string_chunk_insert_const(sample->strings, text) : NULL;
 }
 
+// V8 hands a promise's value on through builtins of its own, which have no names in a stripped Node.
+static bool hands_on_promise(const struct frame *frame) {
+  return frame->kind == FRAME_NATIVE &&
+         (!frame->function || holds_any(frame->function, "Builtins_Promise|Builtins_Async"));
+}
+
 // The frames from the innermost dispatcher out to uv_run hold the callback's handle, timer or task. Without
 // one of Node's, that is all of libuv's frames below the first that is not its own.
 static void hash_dispatch(struct sample *sample, struct program *program, const struct stack *stack,
@@ -38,9 +43,7 @@ static void hash_dispatch(struct sample *sample, struct program *program, const 
     first = index;
     sample->in_microtasks = holds_any(stack->frames[index].function, MICROTASK_DISPATCHERS);
   }
-  // V8 hands a promise's value on through builtins of its own.
-  while (sample->in_microtasks && first > 1 && holds_any(stack->frames[first - 1].function, PROMISE_BUILTINS))
-    first--;
+  while (sample->in_microtasks && first > 1 && hands_on_promise(&stack->frames[first - 1])) first--;
   uint64_t base = snapshot->registers[REGISTER_SP], from = stack->stack_pointers[first],
            to = stack->stack_pointers[run];
   if (from < base || to <= from || to - base > snapshot->stack_size) return;

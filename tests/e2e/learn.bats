@@ -182,6 +182,7 @@ END
   [[ $output == *"uv_queue_work gave"*"were left out"* ]]
 }
 
+# bats test_tags=any-node
 @test "under sudo the script and its client run as the user" {
   needs_root
   prepare_user

@@ -185,6 +185,8 @@ tour() {
 @test "the terminal is restored however it ends" {
   local ending
   ulimit -c 0
+  # The crashes here are sent on purpose, and are no sanitizer's findings.
+  unset ASAN_OPTIONS
   for ending in q C-c TERM HUP INT SEGV ABRT; do
     view 80x24
     case $ending in
