@@ -86,18 +86,26 @@ static void poll_listeners(const struct backlog *backlog, struct tracee *tracee)
   }
 }
 
+// When to look again, after a look that began at this reading of our CPU time.
+static int64_t after_rest(int64_t ns, int64_t least_ns, int64_t cpu_before_ns) {
+  int64_t rest_ns = (clock_own_cpu_ns() - cpu_before_ns) * THRIFT;
+  return ns + MIN(MAX(least_ns, rest_ns), LONGEST_SCAN_PERIOD_NS);
+}
+
 void backlog_update(struct backlog *backlog, struct tracee *tracee, int64_t ns) {
   int64_t age = ns - tracee->program.row.start_ns;
   if (ns < backlog->poll_ns || age < FIRST_SCAN_NS) return;
   if (ns >= backlog->scan_ns) {
-    backlog->scan_ns = ns + MIN(age, LONGEST_SCAN_PERIOD_NS);
+    int64_t before = clock_own_cpu_ns();
     scan(backlog, &tracee->program);
+    // A server's first listener is not kept waiting.
+    backlog->scan_ns =
+        backlog->sockets->len ? after_rest(ns, age, before) : ns + MIN(age, LONGEST_SCAN_PERIOD_NS);
   }
   backlog->poll_ns = ns + POLL_PERIOD_NS;
   if (!backlog->sockets->len && !backlog->had_sockets) return;
   backlog->had_sockets = backlog->sockets->len > 0;
   int64_t before = clock_own_cpu_ns();
   poll_listeners(backlog, tracee);
-  int64_t rest = (clock_own_cpu_ns() - before) * THRIFT;
-  backlog->poll_ns = MAX(backlog->poll_ns, ns + MIN(rest, LONGEST_SCAN_PERIOD_NS));
+  backlog->poll_ns = after_rest(ns, POLL_PERIOD_NS, before);
 }

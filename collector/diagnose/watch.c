@@ -16,7 +16,7 @@
 #define SATURATION_WINDOW_NS (500 * NS_PER_MS)
 #define SATURATION_SAMPLED_NS NS_PER_S
 #define SATURATION_NS (5 * NS_PER_S)
-#define SATURATION_PERIOD_NS (25 * NS_PER_MS)
+#define SATURATION_PERIOD_NS (100 * NS_PER_MS)
 #define SATURATED_SHARE 0.9
 
 static int64_t threshold_ns(const struct watch *watch) {

@@ -1,9 +1,15 @@
 #include "collector/proc/sockets.h"
 
 #include <arpa/inet.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
+
+#include "collector/proc/procfs.h"
 
 struct row {
   char remote[33];
@@ -60,9 +66,40 @@ static bool add_listener(const struct row *row, void *listeners) {
   return row->state == TCP_LISTEN;
 }
 
+static void ask_for_listeners(int kernel, uint8_t family, GArray *listeners) {
+  struct {
+    struct nlmsghdr head;
+    struct inet_diag_req_v2 body;
+  } request = {{.nlmsg_len = sizeof request,
+                .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+               {.sdiag_family = family, .sdiag_protocol = IPPROTO_TCP, .idiag_states = 1 << TCP_LISTEN}};
+  _Alignas(struct nlmsghdr) char answer[32768];
+  ssize_t size = send(kernel, &request, sizeof request, 0);
+  while (size > 0 && (size = recv(kernel, answer, sizeof answer, 0)) > 0) {
+    for (ssize_t at = 0; at < size; at += NLMSG_ALIGN(((const struct nlmsghdr *)(answer + at))->nlmsg_len)) {
+      const struct nlmsghdr *message = (const struct nlmsghdr *)(answer + at);
+      if (message->nlmsg_type != SOCK_DIAG_BY_FAMILY) return;
+      const struct inet_diag_msg *found = NLMSG_DATA(message);
+      g_array_append_vals(listeners, &(struct listener){found->idiag_inode, (int32_t)found->idiag_rqueue}, 1);
+    }
+  }
+}
+
+// Netlink answers in microseconds, but only for our own namespace. /proc takes milliseconds, as it goes on
+// into the table of connections.
 GArray *sockets_list_listeners(pid_t pid) {
   GArray *listeners = g_array_new(FALSE, FALSE, sizeof(struct listener));
-  read_table(pid, "tcp", add_listener, listeners);
-  read_table(pid, "tcp6", add_listener, listeners);
+  int kernel = procfs_shares_namespace(pid, "net")
+                   ? socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)
+                   : -1;
+  if (kernel >= 0) {
+    ask_for_listeners(kernel, AF_INET, listeners);
+    ask_for_listeners(kernel, AF_INET6, listeners);
+    close(kernel);
+  } else {
+    read_table(pid, "tcp", add_listener, listeners);
+    read_table(pid, "tcp6", add_listener, listeners);
+  }
   return listeners;
 }

@@ -1,4 +1,4 @@
-// The TCP and UDP sockets of a process's network namespace, from /proc.
+// The TCP and UDP sockets of a process's network namespace.
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
-// What tracing takes from a server under wrk: its throughput, and its own CPU time for each request.
+// What tracing takes from a server under wrk: its throughput, and its own CPU time for each request. The server has
+// a core to itself, and wrk and the tracer share another: left to the scheduler, placement outweighs any tracer.
 const fs = require('node:fs');
 const http = require('node:http');
 const { once } = require('node:events');
@@ -24,7 +25,7 @@ async function load(server, connections, seconds) {
 // Starts a server and warms it up.
 async function serve(command, { before = [], environment, path = '/' } = {}) {
   fs.rmSync('port', { force: true });
-  const child = start(['prlimit', '--nofile=16384', ...before, ...command], environment);
+  const child = start(['prlimit', '--nofile=16384', ...before, 'taskset', '--cpu-list', '1', ...command], environment);
   await until(() => fs.existsSync('port') && fs.statSync('port').size, child);
   const pid = before.length ? parseInt(fs.readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8')) : child.pid;
   const server = { child, pid, url: `http://127.0.0.1:${fs.readFileSync('port')}${path}` };
@@ -94,4 +95,4 @@ async function peers() {
   mock.close();
 }
 
-launched().then(attached).then(peers);
+run(['taskset', '--all-tasks', '--pid', '--cpu-list', '0', String(process.pid)]).then(launched).then(attached).then(peers);
