@@ -9,6 +9,13 @@ const { attachers, build, interleaved, median, percentOver, programs, record, ro
 const CONNECTIONS = [1, 32, 5000];
 const node = process.execPath;
 const express = [node, `${programs}/../../programs/express-server.js`];
+const bare = [node, `${programs}/http-server.js`];
+const SERVERS = [
+  ['Express', express],
+  ['bare http', bare],
+  ['C echo', [`${build}/tests/bench/echo-server`]],
+  ['promise-heavy http', bare, '/promises', [32]],
+];
 
 function cpuNs(pid) {
   const ran = (tid) => parseInt(fs.readFileSync(`/proc/${pid}/task/${tid}/schedstat`, 'utf8'));
@@ -50,11 +57,29 @@ function compare(what, results, way, connections, target) {
 }
 
 async function launched() {
-  const bare = [node, `${programs}/http-server.js`];
-  const servers = [['Express', express], ['bare http', bare], ['C echo', [`${build}/tests/bench/echo-server`]], ['promise-heavy http', bare, '/promises', [32]]];
-  for (const [name, command, path, counts = CONNECTIONS] of servers) {
+  for (const [name, command, path, counts = CONNECTIONS] of SERVERS) {
     const results = await interleaved(7, { plain: fresh(command, { path }, counts), launched: fresh(command, { path, before: record('--') }, counts) });
     for (const connections of counts) compare(`launched: ${name}`, results, 'launched', connections, '-1%');
+  }
+}
+
+// The machine's speed drifts by more than the probe costs, so here both servers share the core and the second.
+async function together() {
+  for (const [name, command] of SERVERS.slice(0, 3)) {
+    const { both } = await interleaved(7, {
+      async both() {
+        const pair = [await serve(command), await serve(command, { before: record('--') })];
+        const changes = [];
+        for (const connections of CONNECTIONS) {
+          const [plain, traced] = await Promise.all(pair.map((server) => load(server, connections, 1)));
+          changes.push(100 * (traced.cpu / plain.cpu - 1));
+        }
+        await Promise.all(pair.map((server) => stop(server.child)));
+        return changes;
+      },
+    });
+    const changes = CONNECTIONS.map((count, index) => `${count}: ${spread(both.map((round) => round[index]), '%', { digits: 1, signed: true })}`);
+    row(`launched beside a plain one: ${name}, CPU a request by connections`, changes.join('; '), '+1%');
   }
 }
 
@@ -95,4 +120,4 @@ async function peers() {
   mock.close();
 }
 
-run(['taskset', '--all-tasks', '--pid', '--cpu-list', '0', String(process.pid)]).then(launched).then(attached).then(peers);
+run(['taskset', '--all-tasks', '--pid', '--cpu-list', '0', String(process.pid)]).then(together).then(launched).then(attached).then(peers);
