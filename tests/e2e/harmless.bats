@@ -69,7 +69,7 @@ unchanged() {
 @test "past the limit on loops the rest are counted as lost, within a cap on memory and time" {
   # AddressSanitizer reserves terabytes.
   ldd "$BUILD/loopscope" | grep -q libasan || AS_TRACER=(timeout 100 prlimit --data=300000000:unlimited)
-  launched prlimit --data=unlimited --nofile=16384 "$SCENES" threads 4200 2>/dev/null
+  launched prlimit --data=unlimited --nofile=17000 "$SCENES" threads 4200 2>/dev/null
   holds '.complete and .lost_events > 0 and (.loops | length | . > 4000 and . <= 4096)'
 }
 

@@ -259,7 +259,7 @@ static pthread_barrier_t all_ran;
 static void *run_thread(void *unused) {
   uv_loop_t own;
   uv_timer_t own_timer;
-  uv_loop_init(&own);
+  if (uv_loop_init(&own) != 0) abort();
   uv_timer_init(&own, &own_timer);
   for (int tick = 0; tick < 20; tick++) {
     uv_timer_start(&own_timer, wake, 10, 0);
