@@ -5,7 +5,7 @@ LESSONS := $(addprefix $(BUILD)/lessons/,phases primes-queue-work waiting connec
 
 $(BUILD)/lessons/%: $(LESSON_SOURCES)/%.c $(wildcard $(LESSON_SOURCES)/*.h) $(BUILD)/libloopscope.so
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(LDFLAGS) $(filter %.c,$^) \
+	$(CC) $(LANGUAGE) -Iprobe $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(LDFLAGS) $(filter %.c,$^) \
 	  -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..',--as-needed -lloopscope -luv -pthread -o $@
 
 $(BUILD)/lessons/connections: $(LESSON_SOURCES)/crowd.c

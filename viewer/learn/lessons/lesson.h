@@ -3,13 +3,12 @@
 #pragma once
 
 #include <errno.h>
+#include <loopscope.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
-
-#include "probe/loopscope.h"
 
 // Goes round a callback where it is handed to libuv, and so marks the
 // line that scheduled it.
