@@ -13,6 +13,31 @@ const char *depth_name(enum depth depth) {
   return names[depth];
 }
 
+const char *cause_name(enum cause cause) {
+  static const char *const names[CAUSE_COUNT] = {
+      [CAUSE_CPU] = "cpu",
+      [CAUSE_JSON] = "json",
+      [CAUSE_REGEX] = "regex",
+      [CAUSE_CRYPTO] = "crypto",
+      [CAUSE_ZLIB] = "zlib",
+      [CAUSE_GC] = "gc",
+      [CAUSE_MODULE_LOAD] = "module-load",
+      [CAUSE_MICROTASKS] = "microtasks",
+      [CAUSE_MANY_CALLBACKS] = "many-callbacks",
+      [CAUSE_SYNC_FS] = "sync-fs",
+      [CAUSE_SYNC_NET] = "sync-net",
+      [CAUSE_CHILD_PROCESS] = "child-process",
+      [CAUSE_BLOCKED_WRITE] = "blocked-write",
+      [CAUSE_WAIT] = "wait",
+      [CAUSE_CPU_STARVED] = "cpu-starved",
+      [CAUSE_STOPPED] = "stopped",
+      [CAUSE_UNKNOWN] = "unknown",
+      [CAUSE_POOL_SATURATED] = "pool-saturated",
+      [CAUSE_LOOP_SATURATED] = "loop-saturated",
+  };
+  return names[cause];
+}
+
 enum phase segment_phase(enum segment segment) {
   static const enum phase phases[SEGMENT_COUNT] = {
       [SEGMENT_STARTUP] = PHASE_STARTUP,

@@ -145,6 +145,31 @@ struct sample_group {
   int64_t count;
 };
 
+// docs/diagnosis.md says what each means. A trace stores their names.
+enum cause {
+  CAUSE_CPU,
+  CAUSE_JSON,
+  CAUSE_REGEX,
+  CAUSE_CRYPTO,
+  CAUSE_ZLIB,
+  CAUSE_GC,
+  CAUSE_MODULE_LOAD,
+  CAUSE_MICROTASKS,
+  CAUSE_MANY_CALLBACKS,
+  CAUSE_SYNC_FS,
+  CAUSE_SYNC_NET,
+  CAUSE_CHILD_PROCESS,
+  CAUSE_BLOCKED_WRITE,
+  CAUSE_WAIT,
+  CAUSE_CPU_STARVED,
+  CAUSE_STOPPED,
+  CAUSE_UNKNOWN,
+  CAUSE_POOL_SATURATED,  // from here on, never that of a stall
+  CAUSE_LOOP_SATURATED,
+  CAUSE_COUNT,
+};
+const char *cause_name(enum cause cause);
+
 enum episode_kind {
   EPISODE_STALL,
   EPISODE_FAULT,    // a finding with no stall: a saturated pool or loop
@@ -165,7 +190,7 @@ struct episode {
   bool began_earlier;  // under way when we came, so the duration is a lower bound
   enum phase phase;
   bool phase_inferred;  // from its stack: its time is in SEGMENT_UNPHASED
-  const char *cause;    // one of the causes in docs/diagnosis.md
+  const char *cause;    // as cause_name gives it
   const char *detail;
   const char *advice;
   int64_t running_ns, asleep_ns, runnable_ns;  // estimated from samples, or UNMEASURED

@@ -136,16 +136,16 @@ static char *by_phase(const struct group *group, const void *unused) {
 
 static char *by_cause(const struct group *group, const void *unused) {
   (void)unused;
-  return g_strdup(group->rule->cause);
+  return g_strdup(cause_name(group->rule->cause));
 }
 
 static char *by_cause_but_gc(const struct group *group, const void *unused) {
-  return strcmp(group->rule->cause, "gc") == 0 ? NULL : by_cause(group, unused);
+  return group->rule->cause == CAUSE_GC ? NULL : by_cause(group, unused);
 }
 
 // With no cause, every group counts.
-static bool has_cause(const struct group *group, const char *cause) {
-  return !cause || strcmp(group->rule->cause, cause) == 0;
+static bool has_cause(const struct group *group, const enum cause *cause) {
+  return !cause || group->rule->cause == *cause;
 }
 
 static char *by_function(const struct group *group, const void *cause) {
@@ -156,7 +156,7 @@ static char *by_function(const struct group *group, const void *cause) {
 }
 
 struct suspect {
-  const char *cause;
+  const enum cause *cause;
   const char *function;  // as by_function gives it; NULL for any
 };
 
@@ -255,7 +255,7 @@ static char *describe_samples(const struct evidence *evidence, const struct rule
   if (rule == rule_for(VERDICT_UNKNOWN) && !evidence->samples) return g_strdup("no sample could be taken");
   if (rule == rule_for(VERDICT_UNKNOWN) || !typical) return NULL;
   char *detail = rule_detail(typical->rule, typical->sample);
-  if (strcmp(rule->cause, "gc") != 0) return detail;
+  if (rule->cause != CAUSE_GC) return detail;
   g_autofree char *label = detail;
   return g_strdup_printf("%s for %d%% of the time", label, (int)(100 * share));
 }
@@ -300,7 +300,7 @@ const struct rule *evidence_write(struct evidence *evidence, struct program *pro
 
   // The culprit is sought among the samples of the cause, where it has samples of its own.
   bool sampled = rule == rule_for(VERDICT_CPU) || rule > rule_for(VERDICT_DNS_SATURATED);
-  struct suspect suspect = {.cause = sampled ? rule->cause : NULL};
+  struct suspect suspect = {.cause = sampled ? &rule->cause : NULL};
   const struct group *blamed =
       scheduling ? NULL : heaviest(groups, by_function, suspect.cause, &culprit_share);
   g_autofree char *function =
@@ -319,7 +319,7 @@ const struct rule *evidence_write(struct evidence *evidence, struct program *pro
                               : g_strconcat(found ? found : "", found ? "; " : "", detail, NULL);
   g_autofree char *advice = rule_advice(rule, typical ? typical->sample : NULL, program->is_node);
   episode->process = program_id(program);
-  episode->cause = rule->cause;
+  episode->cause = cause_name(rule->cause);
   episode->detail = text;
   episode->advice = advice;
   episode->culprit =

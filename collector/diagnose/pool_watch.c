@@ -151,7 +151,7 @@ static void write_episode(struct pool_watch *watch, bool ongoing) {
                               .ongoing = ongoing,
                               .began_earlier = episode->began_earlier,
                               .phase = PHASE_UNKNOWN,
-                              .cause = rule->cause,
+                              .cause = cause_name(rule->cause),
                               .detail = detail->str,
                               .advice = rule->advice,
                               .running_ns = UNMEASURED,

@@ -63,70 +63,71 @@ static bool is_computing(const struct sample *sample) {
 // The first rule that matches a sample decides it. Those that nothing matches are chosen by a verdict.
 enum { FIRST_MATCHED = VERDICT_DNS_SATURATED + 1 };
 static const struct rule rules[] = {
-    [VERDICT_UNKNOWN] = {"unknown",
+    [VERDICT_UNKNOWN] = {CAUSE_UNKNOWN,
                          .advice =
                              "The samples do not show why. Record again; if there are none, see the notes."},
-    [VERDICT_CPU] = {"cpu",
+    [VERDICT_CPU] = {CAUSE_CPU,
                      .node_advice =
                          "Move this computing to a Worker, or cut it into slices with setImmediate.",
                      .advice = "Move this computing to another thread, or cut it into short slices."},
     [VERDICT_STARVED] =
-        {"cpu-starved",
+        {CAUSE_CPU_STARVED,
          .advice = "The code is not at fault: give this process more CPU, or move what competes with it."},
-    [VERDICT_THROTTLED] = {"cpu-starved",
+    [VERDICT_THROTTLED] = {CAUSE_CPU_STARVED,
                            .advice = "Raise or remove the CPU limit of this container or cgroup."},
-    [VERDICT_STOPPED] = {"stopped",
+    [VERDICT_STOPPED] = {CAUSE_STOPPED,
                          .advice = "Find what stops the process: a SIGSTOP, Ctrl-Z or a debugger."},
-    [VERDICT_MICROTASKS] = {"microtasks", .advice = "Yield with setImmediate: a chain of nextTick or promise "
-                                                    "callbacks runs to its end before any I/O or timer."},
-    [VERDICT_MANY_CALLBACKS] = {"many-callbacks",
+    [VERDICT_MICROTASKS] = {CAUSE_MICROTASKS, .advice =
+                                                  "Yield with setImmediate: a chain of nextTick or promise "
+                                                  "callbacks runs to its end before any I/O or timer."},
+    [VERDICT_MANY_CALLBACKS] = {CAUSE_MANY_CALLBACKS,
                                 .advice =
                                     "Spread these callbacks over several ticks: schedule a batch at a time."},
-    [VERDICT_LOOP_SATURATED] = {"loop-saturated",
+    [VERDICT_LOOP_SATURATED] = {CAUSE_LOOP_SATURATED,
                                 .advice = "The loop has no time to spare: make this handler cheaper, or "
                                           "spread the load over more processes."},
-    [VERDICT_POOL_SATURATED] = {"pool-saturated",
+    [VERDICT_POOL_SATURATED] = {CAUSE_POOL_SATURATED,
                                 .advice =
                                     "Limit how much of this work runs at once, or raise UV_THREADPOOL_SIZE."},
-    [VERDICT_DNS_SATURATED] = {"pool-saturated",
+    [VERDICT_DNS_SATURATED] = {CAUSE_POOL_SATURATED,
                                .advice =
                                    "Name lookups may use only half of the pool: cache them, use a resolver "
                                    "that needs no thread (dns.resolve), or raise UV_THREADPOOL_SIZE."},
     // A thread in garbage collection often sleeps, so this comes before the waits.
-    {"gc",
+    {CAUSE_GC,
      "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|MarkCompactCollector|Scavenger|"
      "IncrementalMarking|Sweeper::",
      .label = "garbage collection", .advice = GC_ADVICE},
-    {"child-process", "SyncProcessRunner|spawnSync|uv_spawn|do_system|posix_spawn|pclose|__libc_fork",
+    {CAUSE_CHILD_PROCESS, "SyncProcessRunner|spawnSync|uv_spawn|do_system|posix_spawn|pclose|__libc_fork",
      .call = CALL_CHILD, .test = reads_from_child, .node_advice = CHILD_NODE_ADVICE, .advice = CHILD_ADVICE},
-    {"module-load", .test = is_in_loader, .label = "require or import", .advice = LOAD_ADVICE},
-    {"regex",
+    {CAUSE_MODULE_LOAD, .test = is_in_loader, .label = "require or import", .advice = LOAD_ADVICE},
+    {CAUSE_REGEX,
      "RegExpExec|RegExpPrototype|RegExpReplace|RegExpMatch|IrregexpInterpreter|RegExpImpl::|regexec|pcre2_"
      "match|pcre_exec",
      .test = is_in_regex, .label = "regular expression",
      .advice =
          "Rewrite the pattern so that it cannot backtrack without bound, and limit the input's length."},
-    {"json", "JsonStringif", .label = "JSON.stringify", .advice = JSON_ADVICE},
-    {"json", "JsonParse", .label = "JSON.parse", .advice = JSON_ADVICE},
-    {"crypto", "node::crypto::|PKCS5_PBKDF2|EVP_|crypt_r",
+    {CAUSE_JSON, "JsonStringif", .label = "JSON.stringify", .advice = JSON_ADVICE},
+    {CAUSE_JSON, "JsonParse", .label = "JSON.parse", .advice = JSON_ADVICE},
+    {CAUSE_CRYPTO, "node::crypto::|PKCS5_PBKDF2|EVP_|crypt_r",
      "node:internal/crypto/|libcrypto.|libssl.|libsodium.|libcrypt.|libargon2.|/bcrypt|/argon2",
      .node_advice = "Use the asynchronous form, which runs in the threadpool, or do it in a Worker.",
      .advice = OFF_THE_LOOP},
-    {"zlib", "CompressionStream|BrotliEncoder|BrotliDecoder|ZSTD_",
+    {CAUSE_ZLIB, "CompressionStream|BrotliEncoder|BrotliDecoder|ZSTD_",
      "node:zlib|libz.so|libzstd.|libbrotli|liblzma.",
      .node_advice = "Use the asynchronous form or a stream, which run in the threadpool.",
      .advice = OFF_THE_LOOP},
-    {"blocked-write", .call = CALL_WRITE,
+    {CAUSE_BLOCKED_WRITE, .call = CALL_WRITE,
      .advice = "The reader is slower than this writer: write without blocking and heed back-pressure, or "
                "write less."},
-    {"sync-net", "getaddrinfo|gethostbyname|getnameinfo", .call = CALL_NETWORK,
+    {CAUSE_SYNC_NET, "getaddrinfo|gethostbyname|getnameinfo", .call = CALL_NETWORK,
      .advice = "Use a client that does not block, so that the loop does the waiting."},
-    {"sync-fs", "node::fs::|uv__fs_work", "node:fs", .call = CALL_FILE, .node_advice = FS_NODE_ADVICE,
+    {CAUSE_SYNC_FS, "node::fs::|uv__fs_work", "node:fs", .call = CALL_FILE, .node_advice = FS_NODE_ADVICE,
      .advice = FS_ADVICE},
-    {"wait", ATOMICS_WAIT, .label = "Atomics.wait",
+    {CAUSE_WAIT, ATOMICS_WAIT, .label = "Atomics.wait",
      .advice = "Use a timer or Atomics.waitAsync, which let the loop run."},
-    {"wait", .call = CALL_WAIT, .advice = WAIT_ADVICE},
-    {"module-load", .test = is_loading, .label = "require or import", .advice = LOAD_ADVICE},
+    {CAUSE_WAIT, .call = CALL_WAIT, .advice = WAIT_ADVICE},
+    {CAUSE_MODULE_LOAD, .test = is_loading, .label = "require or import", .advice = LOAD_ADVICE},
 };
 
 const struct rule *rule_for(enum verdict verdict) {

@@ -4,7 +4,7 @@
 #include "collector/diagnose/sample.h"
 
 struct rule {
-  const char *cause;
+  enum cause cause;
   // A sample matches by any of these. Names and files are those of the frames that the application has
   // called.
   const char *functions, *files;

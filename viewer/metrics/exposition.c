@@ -40,13 +40,6 @@ static const struct family { const char *type, *name, *help; } families[] = {FAM
 
 static const double bounds_s[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10};
 
-// These start at 0, because Prometheus sees no increase in a counter that first appears at 1.
-static const char *const stall_causes[] = {
-    "cpu",           "json",       "regex",          "crypto",  "zlib",     "gc",
-    "module-load",   "microtasks", "many-callbacks", "sync-fs", "sync-net", "child-process",
-    "blocked-write", "wait",       "cpu-starved",    "stopped", "unknown",  NULL};
-static const char *const fault_causes[] = {"pool-saturated", "loop-saturated", NULL};
-
 struct exposition {
   GHashTable *highest;  // of the last scrape, by series
 };
@@ -195,10 +188,10 @@ static void sample_recording(struct scrape *scrape) {
   g_autoptr(GArray) totals = trace_cause_totals(scrape->trace);
   g_array_set_size(totals, MIN(totals->len, MOST_CAUSES));
   EACH (struct cause_total, total, totals) sample_cause(scrape, *total);
-  for (const char *const *cause = stall_causes; *cause; cause++)
-    sample_cause(scrape, (struct cause_total){EPISODE_STALL, *cause, 0, 0});
-  for (const char *const *cause = fault_causes; *cause; cause++)
-    sample_cause(scrape, (struct cause_total){EPISODE_FAULT, *cause, 0, 0});
+  // Each starts at 0, because Prometheus sees no increase in a counter that first appears at 1.
+  for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+    sample_cause(scrape, (struct cause_total){cause < CAUSE_POOL_SATURATED ? EPISODE_STALL : EPISODE_FAULT,
+                                              cause_name(cause), 0, 0});
   const struct recording *recording = trace_recording(scrape->trace);
   sample(scrape, LOST, "", "", (double)recording->lost_events);
   sample(scrape, TARGET_COST, "", "", seconds(recording->target_cost_ns));
