@@ -101,6 +101,7 @@ static int running_syscall(struct target *target, uint64_t next_instruction) {
   return SYSCALL_NONE;
 }
 
+// `peers` is NULL for a thread that is running.
 static void describe_descriptor(struct call *call, pid_t pid, int fd, bool polled, struct peer_cache *peers) {
   g_autofree char *link = procfs_link("%d/fd/%d", pid, fd);
   if (!link) {
@@ -109,8 +110,14 @@ static void describe_descriptor(struct call *call, pid_t pid, int fd, bool polle
     return;
   }
   uint64_t inode = sockets_inode(link);
+  // A busy server spends much of its time copying to and from sockets, and waits for none of them.
+  if (inode && !peers) {
+    call->class = CALL_NONE;
+    return;
+  }
   if (inode) {
-    if (inode != peers->inode) sockets_find_peer(pid, peers->inode = inode, peers->peer, sizeof peers->peer);
+    if (inode != peers->inode)
+      sockets_find_peer(pid, fd, peers->inode = inode, peers->peer, sizeof peers->peer);
     if (call->class != CALL_WRITE && peers->peer[0]) call->class = CALL_NETWORK;
     call->subject = g_strdup(peers->peer[0] ? peers->peer : "a local socket");
     return;
@@ -126,11 +133,13 @@ static void describe_descriptor(struct call *call, pid_t pid, int fd, bool polle
                                                   : g_steal_pointer(&link);
 }
 
+// Until it has called exec, a child has its parent's command.
 static char *newest_child(pid_t pid, pid_t tid) {
   g_autoptr(GArray) children = procfs_thread_children(pid, tid);
   if (!children->len) return NULL;
   char *command = procfs_command(g_array_index(children, int, children->len - 1));
-  if (!command[0]) g_clear_pointer(&command, g_free);
+  g_autofree char *parent = procfs_command(pid);
+  if (!command[0] || strcmp(command, parent) == 0) g_clear_pointer(&command, g_free);
   return command;
 }
 
@@ -149,6 +158,7 @@ struct call call_describe(struct program *program, pid_t tid, const struct obser
   const uint64_t *arguments = observation->arguments;
   char path[EVENT_TEXT_SIZE];
   struct pollfd polled;
+  if (running) peers = NULL;
   if (known->subject == ON_FD) describe_descriptor(&call, pid, (int)arguments[0], false, peers);
   if (known->subject == ON_POLLED_FD && arguments[1] &&
       target_read(target, arguments[0], &polled, sizeof polled))

@@ -7,6 +7,7 @@
 #include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "collector/proc/procfs.h"
@@ -44,11 +45,17 @@ static bool keep_if_wanted(const struct row *row, void *context) {
   return row->inode != wanted->inode;
 }
 
-void sockets_find_peer(pid_t pid, uint64_t inode, char *peer, size_t size) {
-  static const char *const tables[] = {"tcp", "tcp6", "udp", "udp6"};
+void sockets_find_peer(pid_t pid, int fd, uint64_t inode, char *peer, size_t size) {
+  static const struct {
+    const char *protocol, *table;
+  } tables[] = {{"TCP", "tcp"}, {"TCPv6", "tcp6"}, {"UDP", "udp"}, {"UDPv6", "udp6"}};
+  g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
+  char protocol[32] = "";
+  getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
   struct row row = {.inode = inode};
-  for (size_t index = 0; index < G_N_ELEMENTS(tables) && !row.remote[0]; index++)
-    read_table(pid, tables[index], keep_if_wanted, &row);
+  for (size_t index = 0; index < G_N_ELEMENTS(tables); index++)
+    if (strcmp(protocol, tables[index].protocol) == 0)
+      read_table(pid, tables[index].table, keep_if_wanted, &row);
   peer[0] = 0;
   if (!row.remote[0]) return;
   // The address is printed as 32-bit words.

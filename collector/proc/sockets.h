@@ -7,8 +7,9 @@
 
 // The inode in a descriptor's link, or 0 if that is not a socket.
 uint64_t sockets_inode(const char *link);
-// Writes "127.0.0.1:5432", or "" if the socket is not a connected TCP or UDP one.
-void sockets_find_peer(pid_t pid, uint64_t inode, char *peer, size_t size);
+// Writes "127.0.0.1:5432", or "" if the socket is not a connected TCP or UDP one. It may read a line for
+// every connection.
+void sockets_find_peer(pid_t pid, int fd, uint64_t inode, char *peer, size_t size);
 
 struct listener {
   uint64_t inode;
