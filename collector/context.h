@@ -18,4 +18,5 @@ struct context {
   GArray *news;       // of struct episode_news, to be told once they are committed
   size_t loop_count;  // in the trace
   size_t live_threads, sampled_threads;
+  bool thrifty;  // sampling has cost more than its share for a while
 };

@@ -10,6 +10,9 @@
 #define DEFAULT_THRESHOLD_NS (50 * NS_PER_MS)
 #define LONGEST_PASS_PERIOD_NS (10 * NS_PER_MS)
 #define COMMIT_PERIOD_NS (100 * NS_PER_MS)
+// Sampling may take this much at once, and then one part in so many of the time.
+#define SAMPLING_BURST_NS (100 * NS_PER_MS)
+#define SAMPLING_DIVISOR 200
 
 void session_init(struct session *session, const struct recorder_options *options) {
   *session = (struct session){.options = options,
@@ -84,13 +87,25 @@ static void notice_exits(struct session *session) {
   }
 }
 
+// On a machine with no idle CPU, what we take comes out of the program's work.
+static void collect_samples(struct session *session) {
+  struct context *context = &session->context;
+  int64_t last_pass_ns = context->clock.now_ns, start_ns = clock_now(&context->clock);
+  EACH_VALUE(struct tracee, tracee, session->tracees)
+  if (!tracee->over) tracee_collect(tracee, clock_now(&context->clock));
+  int64_t spent_ns = context->sampled_threads ? clock_now(&context->clock) - start_ns : 0;
+  int64_t debt_ns = session->sampling_debt_ns + spent_ns - (start_ns - last_pass_ns) / SAMPLING_DIVISOR;
+  // The cap lets the full rate come back within seconds.
+  session->sampling_debt_ns = CLAMP(debt_ns, 0, SAMPLING_BURST_NS + SAMPLING_BURST_NS / 10);
+  context->thrifty = session->sampling_debt_ns > SAMPLING_BURST_NS;
+}
+
 int64_t session_pass(struct session *session) {
   struct clock *clock = &session->context.clock;
   // Before the events are read, so that the last of them are.
   if (session->exits_due) notice_exits(session);
   session->exits_due = false;
-  EACH_VALUE(struct tracee, tracee, session->tracees)
-  if (!tracee->over) tracee_collect(tracee, clock_now(clock));
+  collect_samples(session);
   clock_update(clock);
   int64_t ns = clock->now_ns;
   int64_t due = ns + CLAMP(session->context.recording.threshold_ns / 5, NS_PER_MS, LONGEST_PASS_PERIOD_NS);

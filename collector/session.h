@@ -17,6 +17,7 @@ struct session {
   pid_t first_pid;      // the process whose end is the recording's ending
   char *ending;
   int64_t start_cpu_ns, commit_ns;
+  int64_t sampling_debt_ns;  // how far what sampling has cost is past its share
 };
 
 void session_init(struct session *session, const struct recorder_options *options);

@@ -4,7 +4,11 @@
 
 // Sampling begins at this share of the threshold, and then takes about eight samples in the rest.
 #define TRIGGER_DIVISOR 5
+#define THRIFTY_TRIGGER_DIVISOR 2
 #define PERIOD_DIVISOR 10
+// The period doubles each time that a span has lasted this many of them.
+#define PERIODS_A_DOUBLING 250
+#define THRIFTY_PERIODS_A_DOUBLING 10
 #define SHORTEST_PERIOD_NS (500 * NS_PER_US)
 #define LONGEST_FIRST_PERIOD_NS (5 * NS_PER_MS)
 #define LONGEST_PERIOD_NS (100 * NS_PER_MS)
@@ -246,14 +250,16 @@ static void update_saturation(struct watch *watch, int64_t ns) {
 // The longer it lasts, the less each further sample adds.
 static int64_t period_at(const struct watch *watch, int64_t age_ns) {
   int64_t period = CLAMP(threshold_ns(watch) / PERIOD_DIVISOR, SHORTEST_PERIOD_NS, LONGEST_FIRST_PERIOD_NS);
-  while (period < LONGEST_PERIOD_NS && age_ns > 250 * period) period *= 2;
+  int64_t periods = watch->program->context->thrifty ? THRIFTY_PERIODS_A_DOUBLING : PERIODS_A_DOUBLING;
+  while (period < LONGEST_PERIOD_NS && age_ns > periods * period) period *= 2;
   return period;
 }
 
 // Follows the span or the overrun wait that is under way. Returns when it will be old enough to sample.
 static int64_t follow_present(struct watch *watch, int64_t ns, int64_t *start_ns) {
   struct loop_fold *fold = watch->fold;
-  int64_t trigger_ns = MIN(threshold_ns(watch) / TRIGGER_DIVISOR, OUTSIDE_TRIGGER_NS);
+  int64_t divisor = watch->program->context->thrifty ? THRIFTY_TRIGGER_DIVISOR : TRIGGER_DIVISOR;
+  int64_t trigger_ns = MIN(threshold_ns(watch) / divisor, OUTSIDE_TRIGGER_NS);
   int64_t overrun_start_ns = fold->observed && fold->waiting ? loop_fold_deadline(fold) : INT64_MAX;
   if (watch->overrun.open && watch->overrun.episode.start_ns != overrun_start_ns) {
     write_overrun(watch, watch->overrun_end_ns, false);

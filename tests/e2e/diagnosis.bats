@@ -45,6 +45,18 @@ teardown() {
   holds '.stalls | length >= 20 and all(.[1:][]; .samples >= 3)'
 }
 
+# Usage: sampled_less MOST   MOST is under what a stall of 55 ms gets at the full rate.
+sampled_less() {
+  launched "$NODE" "$SCENES_JS" endlessStalls
+  holds "[.stalls[] | select(.samples >= 3 and .culprit.function == \"burn\").samples] | length >= 95 and (.[-21:] | sort[10]) <= $1"
+}
+
+@test "a loop that stalls without end is sampled less, and its stalls still have their culprit" {
+  sampled_less 6
+  AS_TRACER=("$BUILD/tests/programs/refuse" perf)
+  sampled_less 9
+}
+
 @test "sampling cuts no system call short, through perf or without it" {
   launched "$SCENES" sleep_between_work
   holds '.stalls[0].samples > 50'

@@ -88,6 +88,12 @@ const scenes = {
     process.on('SIGUSR2', () => burn(120));
     setInterval(() => fs.stat('.', () => {}), 20);
   },
+  // Deep stacks and little rest, so that sampling them costs more than its share.
+  endlessStalls() {
+    let left = 100;
+    const descend = (depth) => (depth ? descend(depth - 1) + 1 : burn(55));
+    const timer = setInterval(() => descend(100) && !--left && clearInterval(timer), 60);
+  },
   briefStalls() {
     let left = 20;
     const timer = setInterval(() => burn(50) && !--left && clearInterval(timer), 87);
