@@ -51,8 +51,12 @@ void evidence_add_sample(struct evidence *evidence, struct sample *sample) {
   if (sample->dispatch && evidence->last_dispatch) {
     evidence->dispatch_pairs++;
     evidence->dispatch_changes += sample->dispatch != evidence->last_dispatch;
+    evidence->outer_dispatch_changes += sample->outer_dispatch != evidence->last_outer_dispatch;
   }
-  if (sample->dispatch) evidence->last_dispatch = sample->dispatch;
+  if (sample->dispatch) {
+    evidence->last_dispatch = sample->dispatch;
+    evidence->last_outer_dispatch = sample->outer_dispatch;
+  }
   evidence->outside_samples += sample->phase == PHASE_OUTSIDE;
   evidence->inside_samples += sample->phase < PHASE_COUNT;
   struct group *group = g_hash_table_lookup(evidence->groups, GSIZE_TO_POINTER(sample->key));
@@ -238,12 +242,9 @@ static const struct rule *judge_samples(const struct evidence *evidence, const G
       evidence->dispatch_pairs >= FEWEST_DISPATCH_PAIRS &&
       (double)evidence->dispatch_changes >= CHANGING_DISPATCH_SHARE * (double)evidence->dispatch_pairs;
   if (leader->rule != rule_for(VERDICT_CPU) || !changes) return leader->rule;
-  double in_microtasks = 0;
-  for (guint index = 0; index < groups->len; index++) {
-    const struct group *group = groups->pdata[index];
-    in_microtasks += group->sample->in_microtasks ? group->share : -group->share;
-  }
-  return rule_for(in_microtasks > 0 ? VERDICT_MICROTASKS : VERDICT_MANY_CALLBACKS);
+  // Each of many callbacks may do its work in a promise of its own, which is no chain.
+  bool chained = 2 * evidence->outer_dispatch_changes < evidence->dispatch_changes;
+  return rule_for(chained ? VERDICT_MICROTASKS : VERDICT_MANY_CALLBACKS);
 }
 
 static char *describe_samples(const struct evidence *evidence, const struct rule *rule,

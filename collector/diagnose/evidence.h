@@ -18,8 +18,8 @@ struct evidence {
   int64_t samples, inside_samples, outside_samples;
   int64_t throttled_ns;  // by a CPU quota
   bool blind_to_kernel;  // no sample is taken while the thread runs there
-  uint64_t last_dispatch;
-  int64_t dispatch_pairs, dispatch_changes;
+  uint64_t last_dispatch, last_outer_dispatch;
+  int64_t dispatch_pairs, dispatch_changes, outer_dispatch_changes;
 };
 
 // Zeroed evidence is empty.

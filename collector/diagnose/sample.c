@@ -28,6 +28,16 @@ static bool hands_on_promise(const struct frame *frame) {
          (!frame->function || holds_any(frame->function, "Builtins_Promise|Builtins_Async"));
 }
 
+static uint64_t hash_frames(const struct snapshot *snapshot, uint64_t from, uint64_t to) {
+  uint64_t base = snapshot->registers[REGISTER_SP], hash = 0;
+  if (from < base || to <= from || to - base > snapshot->stack_size) return 0;
+  for (uint64_t word, address = from; address + sizeof word <= to; address += sizeof word) {
+    memcpy(&word, snapshot->stack + (address - base), sizeof word);
+    hash = mix(hash, word) | 1;
+  }
+  return hash;
+}
+
 // The frames from the innermost dispatcher out to uv_run hold the callback's handle, timer or task. Without
 // one of Node's, that is all of libuv's frames below the first that is not its own.
 static void hash_dispatch(struct sample *sample, struct program *program, const struct stack *stack,
@@ -38,19 +48,18 @@ static void hash_dispatch(struct sample *sample, struct program *program, const 
          g_str_has_prefix(stack->frames[first - 1].function, "uv_"))
     first--;
   if (first == run && first) first--;
+  size_t outer = first;
+  bool in_microtasks = false, met_microtasks = false;
   for (size_t index = first; index-- && !stack->frames[index].application;) {
     if (!holds_any(stack->frames[index].function, NODE_DISPATCHERS)) continue;
     first = index;
-    sample->in_microtasks = holds_any(stack->frames[index].function, MICROTASK_DISPATCHERS);
+    in_microtasks = holds_any(stack->frames[index].function, MICROTASK_DISPATCHERS);
+    if (!met_microtasks) outer = index + in_microtasks;
+    met_microtasks |= in_microtasks;
   }
-  while (sample->in_microtasks && first > 1 && hands_on_promise(&stack->frames[first - 1])) first--;
-  uint64_t base = snapshot->registers[REGISTER_SP], from = stack->stack_pointers[first],
-           to = stack->stack_pointers[run];
-  if (from < base || to <= from || to - base > snapshot->stack_size) return;
-  for (uint64_t word, address = from; address + sizeof word <= to; address += sizeof word) {
-    memcpy(&word, snapshot->stack + (address - base), sizeof word);
-    sample->dispatch = mix(sample->dispatch, word) | 1;
-  }
+  while (in_microtasks && first > 1 && hands_on_promise(&stack->frames[first - 1])) first--;
+  sample->dispatch = hash_frames(snapshot, stack->stack_pointers[first], stack->stack_pointers[run]);
+  sample->outer_dispatch = hash_frames(snapshot, stack->stack_pointers[outer], stack->stack_pointers[run]);
 }
 
 struct sample *sample_new(struct program *program, pid_t tid, const struct observation *observation,

@@ -11,9 +11,9 @@ struct sample {
   struct call call;
   bool in_regex;
   const char *pattern;
-  // A hash of the frames that dispatch callbacks, which stay the same while one callback runs; 0 if unknown.
-  uint64_t dispatch;
-  bool in_microtasks;
+  // Hashes of the frames that dispatch, 0 if unknown. The first stays the same while one callback runs, the
+  // second also through the nextTick and promise callbacks that follow it.
+  uint64_t dispatch, outer_dispatch;
   uint64_t key;  // equal for samples that differ only in time and dispatch
   GStringChunk *strings;
   size_t frame_count;
