@@ -1,6 +1,7 @@
 #include "collector/diagnose/rules.h"
 
 #define LOADER "node:internal/modules/"
+#define WAITS_FOR_CHILD "SyncProcessRunner|spawnSync"
 #define ATOMICS_WAIT "AtomicsWait|FutexEmulation::Wait"
 
 // How many frames lie inside the innermost of the application's.
@@ -43,6 +44,10 @@ static bool is_in_loader(const struct sample *sample) {
 static bool reads_from_child(const struct sample *sample) {
   return sample->call.child && sample->call.subject && g_str_has_prefix(sample->call.subject, "a pipe") &&
          sample->call.class == CALL_WAIT;
+}
+
+static bool spawns_without_waiting(const struct sample *sample) {
+  return callee_matches(sample, "uv_spawn", NULL) && !callee_matches(sample, WAITS_FOR_CHILD, NULL);
 }
 
 static bool is_computing(const struct sample *sample) {
@@ -98,8 +103,11 @@ static const struct rule rules[] = {
      "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|MarkCompactCollector|Scavenger|"
      "IncrementalMarking|Sweeper::",
      .label = "garbage collection", .advice = GC_ADVICE},
-    {CAUSE_CHILD_PROCESS, "SyncProcessRunner|spawnSync|uv_spawn|do_system|posix_spawn|pclose|__libc_fork",
-     .call = CALL_CHILD, .test = reads_from_child, .node_advice = CHILD_NODE_ADVICE, .advice = CHILD_ADVICE},
+    {CAUSE_CHILD_PROCESS, .test = spawns_without_waiting,
+     .advice = "Starting a child takes longer the more memory its parent has: start fewer, or have a small "
+               "helper process start them."},
+    {CAUSE_CHILD_PROCESS, WAITS_FOR_CHILD "|do_system|posix_spawn|pclose|__libc_fork", .call = CALL_CHILD,
+     .test = reads_from_child, .node_advice = CHILD_NODE_ADVICE, .advice = CHILD_ADVICE},
     {CAUSE_MODULE_LOAD, .test = is_in_loader, .label = "require or import", .advice = LOAD_ADVICE},
     {CAUSE_REGEX,
      "RegExpExec|RegExpPrototype|RegExpReplace|RegExpMatch|IrregexpInterpreter|RegExpImpl::|regexec|pcre2_"
@@ -161,12 +169,30 @@ bool sample_in_atomics_wait(const struct sample *sample) {
   return callee_matches(sample, ATOMICS_WAIT, NULL);
 }
 
-// The outermost function inside the culprit that has a name of its own, which V8's glue has not.
+// "Date.now" for V8's Builtin_DateNow. NULL for the builtins that are only glue. The caller frees it.
+static char *method_of_builtin(const char *function) {
+  static GRegex *pattern;
+  if (!pattern)
+    pattern = g_regex_new(
+        "^(?:Builtins|v8::internal::Builtin)_(Array|TypedArray|String|Date|Object|Number|BigInt|Map|Set)"
+        "(?|Prototype([A-Za-z]+)$|(Now|Parse|Keys|Values|Entries|Assign|From|Concat|Shift|Unshift)$|("
+        "Includes|IndexOf))",
+        G_REGEX_RAW, 0, NULL);
+  if (strcmp(function, "v8::internal::Runtime_DateCurrentTime") == 0) return g_strdup("Date.now");
+  g_autoptr(GMatchInfo) match = NULL;
+  return g_regex_match(pattern, function, 0, &match)
+             ? g_match_info_expand_references(match, "\\1.\\l\\2", NULL)
+             : NULL;
+}
+
+// The outermost function inside the culprit that has a name of its own, which glue has not.
 static const struct frame *called_by_culprit(const struct sample *sample) {
   const struct frame *culprit = sample_culprit(sample);
   for (size_t index = culprit ? (size_t)(culprit - sample->frames) : 0; index--;) {
     const char *name = sample->frames[index].function;
-    if (name && name[0] != '(' && !holds_any(name, "Builtins_|v8::")) return &sample->frames[index];
+    if (!name || name[0] == '(') continue;
+    g_autofree char *method = method_of_builtin(name);
+    if (method || !holds_any(name, "Builtins_|v8::|node::inspector::")) return &sample->frames[index];
   }
   return NULL;
 }
@@ -179,7 +205,11 @@ static const char *short_name(const struct frame *frame) {
 char *rule_detail(const struct rule *rule, const struct sample *sample) {
   const struct frame *called = called_by_culprit(sample);
   const struct call *call = &sample->call;
-  GString *detail = g_string_new(rule->label ? rule->label : called ? short_name(called) : NULL);
+  g_autofree char *method = called ? method_of_builtin(called->function) : NULL;
+  GString *detail = g_string_new(rule->label ? rule->label
+                                 : method    ? method
+                                 : called    ? short_name(called)
+                                             : NULL);
   const char *separator = detail->len ? ": " : "";
   if (rule->call == CALL_CHILD && call->child) {
     g_string_append_printf(detail, "%s%s", separator, call->child);

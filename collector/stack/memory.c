@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#define BLOCK_BYTES 512u
+// A page costs the kernel little more than a word does.
+#define BLOCK_BYTES 4096u
 #define BLOCK_COUNT 127u
 #define RATION_BYTES ((int64_t)128 << 20)
 // What a read takes from the ration besides its bytes.
@@ -22,24 +23,18 @@ struct memory {
   struct block blocks[BLOCK_COUNT];
 };
 
-struct memory *memory_new(struct target *target) {
-  struct memory *memory = g_new0(struct memory, 1);
-  memory->target = target;
-  return memory;
-}
-
-void memory_free(struct memory *memory) {
-  g_free(memory);
-}
-
 void memory_forget(struct memory *memory) {
   for (size_t i = 0; i < BLOCK_COUNT; i++) memory->blocks[i].number = 0;
 }
 
-void memory_begin(struct memory *memory, const struct snapshot *snapshot) {
+struct memory *memory_begin(struct target *target, const struct snapshot *snapshot) {
+  static struct memory only;
+  struct memory *memory = &only;
   memory_forget(memory);
+  memory->target = target;
   memory->snapshot = snapshot;
   memory->ration = RATION_BYTES;
+  return memory;
 }
 
 static bool read_target(struct memory *memory, uint64_t address, void *buffer, size_t size) {

@@ -6,11 +6,9 @@
 
 struct memory;
 
-struct memory *memory_new(struct target *target);
-void memory_free(struct memory *memory);
-
-// Forgets what was cached and renews the ration. Borrows the snapshot until the next call.
-void memory_begin(struct memory *memory, const struct snapshot *snapshot);
+// Walks take turns, so there is one cache for all targets. This empties it and renews the ration, and borrows
+// its arguments until the next call.
+struct memory *memory_begin(struct target *target, const struct snapshot *snapshot);
 
 // These two read the process as it is now. The word is 0 if it cannot be read.
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);

@@ -12,7 +12,6 @@
 struct stack_walker {
   struct target *target;
   const char *const *source_map_folders;
-  struct memory *memory;
   struct locator *locator;
   struct native_names *names;
   struct v8_reader v8;
@@ -33,14 +32,13 @@ struct placed_frame {
   uint64_t address, stack_pointer;
 };
 
-// Walkers share images, and libdw's caches in them are not made for threads.
+// Walkers share the cache of memory, and images, in which libdw's caches are not made for threads.
 static GMutex turn;
 
 struct stack_walker *stack_walker_new(struct target *target, const char *const *source_map_folders) {
   struct stack_walker *walker = g_new0(struct stack_walker, 1);
   walker->target = target;
   walker->source_map_folders = source_map_folders;
-  walker->memory = memory_new(target);
   walker->locator = walker->v8.locator = locator_new(target);
   walker->names = native_names_new(target, walker->locator);
   walker->scripts = v8_scripts_new();
@@ -58,7 +56,6 @@ void stack_walker_free(struct stack_walker *walker) {
   v8_scripts_free(walker->scripts);
   native_names_free(walker->names);
   locator_free(walker->locator);
-  memory_free(walker->memory);
   g_free(walker);
 }
 
@@ -88,19 +85,25 @@ void stack_walker_prepare(struct stack_walker *walker) {
 }
 
 // All that needs V8's heap comes first, before anything slow gives it time to change.
-static void read_javascript(struct stack_walker *walker, const struct machine_stack *machine,
-                            bool *is_regexp) {
+static void read_javascript(struct stack_walker *walker, struct memory *memory,
+                            const struct machine_stack *machine, enum v8_foreign *foreign) {
   struct v8_heap *heap = &walker->v8.heap;
-  *heap = (struct v8_heap){.memory = walker->memory, .layout = layout_of(walker)};
+  *heap = (struct v8_heap){.memory = memory, .layout = layout_of(walker)};
   for (size_t i = 0; i < machine->count && heap->layout; i++) {
     struct v8_frame frame;
     v8_frame_read(&walker->v8, &machine->frames[i], &frame);
     for (size_t call = 0; call < frame.count; call++) {
+      GArray *functions = walker->functions;
+      if (functions->len)
+        v8_function_name_by_call(
+            heap, walker->strings,
+            &g_array_index(functions, struct running_function, functions->len - 1).function,
+            frame.calls[call]);
       struct running_function running = {
           i, v8_function_read(heap, walker->scripts, walker->strings, frame.calls[call])};
-      g_array_append_val(walker->functions, running);
+      g_array_append_val(functions, running);
     }
-    is_regexp[i] = frame.regexp;
+    foreign[i] = frame.foreign;
   }
 }
 
@@ -139,16 +142,17 @@ static void add_native(struct stack_walker *walker, const struct machine_frame *
 }
 
 static void name_frames(struct stack_walker *walker, const struct machine_stack *machine,
-                        const bool *is_regexp, struct stack *stack) {
+                        const enum v8_foreign *foreign, struct stack *stack) {
+  static const char *const labels[] = {[V8_REGEXP] = "(regular expression)", [V8_WASM] = "WebAssembly"};
   const struct running_function *functions = (const struct running_function *)walker->functions->data;
   size_t next = 0;
   for (size_t i = 0; i < machine->count; i++) {
     const struct machine_frame *frame = &machine->frames[i];
     size_t first = next;
     while (next < walker->functions->len && functions[next].machine_index == i) next++;
-    stack->in_regex |= is_regexp[i];
-    if (is_regexp[i])
-      add_frame(walker, (struct frame){.kind = FRAME_NATIVE, .function = "(regular expression)"}, frame);
+    stack->in_regex |= foreign[i] == V8_REGEXP;
+    if (foreign[i])
+      add_frame(walker, (struct frame){.kind = FRAME_NATIVE, .function = labels[foreign[i]]}, frame);
     else
       add_native(walker, frame, next > first, stack);
     for (; first < next; first++) add_function(walker, &functions[first].function, frame);
@@ -189,16 +193,16 @@ void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, st
   native_names_trim(walker->names);
   v8_scripts_begin(walker->scripts);
   locator_begin(walker->locator);
-  memory_begin(walker->memory, snapshot);
+  struct memory *memory = memory_begin(walker->target, snapshot);
 
   struct machine_stack machine;
-  bool is_regexp[STACK_MAX_FRAMES] = {0};
-  unwind(walker->locator, walker->memory, snapshot, &machine);
+  enum v8_foreign foreign[STACK_MAX_FRAMES] = {0};
+  unwind(walker->locator, memory, snapshot, &machine);
   stack->complete = machine.complete;
   stack->in_regex = false;
   stack->pattern = NULL;
-  read_javascript(walker, &machine, is_regexp);
-  name_frames(walker, &machine, is_regexp, stack);
+  read_javascript(walker, memory, &machine, foreign);
+  name_frames(walker, &machine, foreign, stack);
   if (stack->in_regex) stack->pattern = find_pattern(walker, &machine);
   keep_both_ends(walker->frames, stack);
 }

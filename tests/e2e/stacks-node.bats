@@ -152,9 +152,9 @@ use_deleted_v8() {
   busy_at clock clock
 }
 
-@test "WebAssembly is marked unreadable, and its caller is found" {
+@test "WebAssembly is known for what it is, and its caller is found" {
   busy_at wasm wasm
-  share_holds 90 '.frames[0].kind == "unreadable"'
+  share_holds 90 '.frames[0].function == "WebAssembly"'
 }
 
 @test "a Worker's stack" {

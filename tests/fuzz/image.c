@@ -14,7 +14,7 @@ int __wrap_target_open_file(struct target *target, const char *path) {
   return -1;
 }
 
-static void probe(struct image *image, struct target *self, struct memory *memory, uint64_t address) {
+static void probe(struct image *image, struct target *self, uint64_t address) {
   struct symbol symbol;
   uint64_t start, end, stack[64] = {0};
   struct debug_info *info = debug_info_of(image, self, "/srv/program");
@@ -26,21 +26,19 @@ static void probe(struct image *image, struct target *self, struct memory *memor
   struct snapshot snapshot = {
       .registers[REGISTER_SP] = 4096, .stack = (uint8_t *)stack, .stack_size = sizeof stack};
   struct registers registers = {.values[REGISTER_SP] = 4096, .known = UINT32_MAX};
-  memory_begin(memory, &snapshot);
-  cfi_step(image, address, memory, &registers);
+  cfi_step(image, address, memory_begin(self, &snapshot), &registers);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static struct target *self;
-  static struct memory *memory;
-  if (!self) memory = memory_new(self = target_open(getpid(), NULL));
+  if (!self) self = target_open(getpid(), NULL);
   int fd = memfd_create("input", 0);
   g_assert_true(write(fd, data, size) == (ssize_t)size);
   struct image *image = image_open(fd);
   if (!image) return 0;
   struct symbol symbol = {.address = 0x1000};
   image_symbol(image, "main", &symbol);
-  for (uint64_t offset = 0; offset < 1024; offset += 61) probe(image, self, memory, symbol.address + offset);
+  for (uint64_t offset = 0; offset < 1024; offset += 61) probe(image, self, symbol.address + offset);
   v8_layout_of(image);
   image_close(image);
   return 0;

@@ -152,11 +152,13 @@ static void read_generated(struct v8_reader *reader, const struct machine_frame 
   // Of generated code, only regular expressions and WebAssembly have frames with a type.
   bool typed = marker && marker < 256 && marker % 2 == 0;
   struct v8_code code = {.kind = V8_CODE_REGEXP};
-  if (typed ? (int64_t)marker / 2 != reader->heap.layout->regexp_frame
-            : !v8_code_at(&reader->heap, &reader->code_hints, address, &code))
+  if (typed && (int64_t)marker / 2 == reader->heap.layout->wasm_frame)
+    frame->foreign = V8_WASM;
+  else if (typed ? (int64_t)marker / 2 != reader->heap.layout->regexp_frame
+                 : !v8_code_at(&reader->heap, &reader->code_hints, address, &code))
     add_unreadable(frame);
   else if (code.kind == V8_CODE_REGEXP)
-    frame->regexp = true;
+    frame->foreign = V8_REGEXP;
   else if (code.kind == V8_CODE_OTHER)
     add_frame_owner(reader, machine, frame);
   else if (machine->interrupted)
@@ -167,7 +169,7 @@ static void read_generated(struct v8_reader *reader, const struct machine_frame 
 
 void v8_frame_read(struct v8_reader *reader, const struct machine_frame *machine, struct v8_frame *frame) {
   frame->count = 0;
-  frame->regexp = false;
+  frame->foreign = V8_NOT_FOREIGN;
   struct place place;
   if (!machine->chained || !locator_find(reader->locator, machine_frame_instruction(machine), &place)) return;
   if (place.generated)

@@ -10,10 +10,13 @@
 
 #define V8_MAX_CALLS 32
 
+// Generated code that is no JavaScript function.
+enum v8_foreign { V8_NOT_FOREIGN, V8_REGEXP, V8_WASM };
+
 struct v8_frame {
   size_t count;
   struct v8_call calls[V8_MAX_CALLS];  // innermost first; one with no function could not be read
-  bool regexp;
+  enum v8_foreign foreign;
 };
 
 struct v8_reader {

@@ -88,6 +88,18 @@ struct v8_function v8_function_read(struct v8_heap *heap, struct v8_scripts *scr
   return function;
 }
 
+void v8_function_name_by_call(struct v8_heap *heap, GStringChunk *strings, struct v8_function *callee,
+                              struct v8_call caller) {
+  if (g_strcmp0(callee->name, "syncBufferWrapper") != 0 ||
+      g_strcmp0(callee->script->path, "node:zlib") != 0 || caller.position < 0)
+    return;
+  struct v8_object source = v8_script_source(heap, script_of(heap, caller.shared));
+  g_autofree char *name = v8_string_text(heap, source, (uint32_t)caller.position, MAX_NAME_GAP);
+  if (!name) return;
+  name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z)] = 0;
+  if (g_str_has_suffix(name, "Sync")) callee->name = g_string_chunk_insert(strings, name);
+}
+
 static bool find_original(const struct v8_script *script, const struct source_map *map, int32_t position,
                           struct original_position *original) {
   int32_t line, column;

@@ -18,5 +18,9 @@ bool v8_shared_has_script(struct v8_heap *heap, struct v8_object shared);
 // The name is kept in `strings`.
 struct v8_function v8_function_read(struct v8_heap *heap, struct v8_scripts *scripts, GStringChunk *strings,
                                     struct v8_call call);
+// All of zlib's synchronous functions have one name inside Node. This gives each the one that it was called
+// by.
+void v8_function_name_by_call(struct v8_heap *heap, GStringChunk *strings, struct v8_function *callee,
+                              struct v8_call caller);
 // `map` may be NULL. The frame's strings are the function's, its script's and the map's.
 struct frame v8_function_describe(const struct v8_function *function, const struct source_map *map);

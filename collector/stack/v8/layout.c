@@ -82,6 +82,7 @@ static const struct constant {
     {"class_Code__flags__", FIELD(code_flags), false},
     {"CodeKindBaseline", FIELD(baseline_kind), false},
     {"frametype_IrregexpFrame", FIELD(regexp_frame), true},
+    {"frametype_WasmFrame", FIELD(wasm_frame), true},
     {"DeoptimizationDataLiteralArrayIndex", FIELD(deopt_literals), false},
     {"DeoptimizationDataSharedFunctionInfoIndex", FIELD(deopt_shared), false},
     {"DeoptimizationDataWrappedSharedFunctionInfoIndex", FIELD(deopt_shared), false},

@@ -19,7 +19,7 @@ struct v8_layout {
       regexp_data_source;
   int32_t bytecode_data, bytecode_positions;
   int32_t code_data, code_positions, code_start, code_size, code_flags;
-  int32_t baseline_kind, regexp_kind, regexp_frame;
+  int32_t baseline_kind, regexp_kind, regexp_frame, wasm_frame;
   int32_t deopt_literals, deopt_shared, deopt_inlining;
   // How many flags share a position table's code offsets; 0 for a V8 whose tables we do not know.
   int32_t position_flag_bits;
