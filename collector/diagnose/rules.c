@@ -5,17 +5,37 @@
 #define ATOMICS_WAIT "AtomicsWait|FutexEmulation::Wait"
 
 // How many frames lie inside the innermost of the application's.
-static size_t count_callees(const struct sample *sample) {
+static size_t count_inside_application(const struct sample *sample) {
   size_t count = 0;
   while (count < sample->frame_count && !sample->frames[count].application) count++;
   return count;
 }
 
-static bool callee_matches(const struct sample *sample, const char *functions, const char *files) {
-  for (size_t index = count_callees(sample); index--;)
-    if (holds_any(sample->frames[index].function, functions) || holds_any(sample->frames[index].file, files))
+static bool is_users_script(const struct frame *frame) {
+  return frame->kind == FRAME_JS && frame->file && !g_str_has_prefix(frame->file, "node:");
+}
+
+// With none of the application's frames, what has only delivered the callback is left out: TLS, fs or zlib is
+// not the cause of what a dependency does with its data.
+static size_t count_callees(const struct sample *sample) {
+  size_t count = count_inside_application(sample), outermost_script = count;
+  if (count < sample->frame_count) return count;
+  for (count = 0; count < sample->frame_count; count++) {
+    if (holds_any(sample->frames[count].function, "MakeCallback|InternalCallbackScope")) break;
+    if (is_users_script(&sample->frames[count])) outermost_script = count + 1;
+  }
+  return MIN(count, outermost_script);
+}
+
+static bool any_matches(const struct sample *sample, size_t count, const char *functions, const char *files) {
+  while (count--)
+    if (holds_any(sample->frames[count].function, functions) || holds_any(sample->frames[count].file, files))
       return true;
   return false;
+}
+
+static bool callee_matches(const struct sample *sample, const char *functions) {
+  return any_matches(sample, count_callees(sample), functions, NULL);
 }
 
 static bool is_stopped(const struct sample *sample) {
@@ -38,7 +58,8 @@ static bool is_loading(const struct sample *sample) {
 }
 
 static bool is_in_loader(const struct sample *sample) {
-  return callee_matches(sample, "ModuleWrap::New|ModuleWrap::Instantiate", LOADER);
+  return any_matches(sample, count_inside_application(sample), "ModuleWrap::New|ModuleWrap::Instantiate",
+                     LOADER);
 }
 
 static bool reads_from_child(const struct sample *sample) {
@@ -47,7 +68,7 @@ static bool reads_from_child(const struct sample *sample) {
 }
 
 static bool spawns_without_waiting(const struct sample *sample) {
-  return callee_matches(sample, "uv_spawn", NULL) && !callee_matches(sample, WAITS_FOR_CHILD, NULL);
+  return callee_matches(sample, "uv_spawn") && !callee_matches(sample, WAITS_FOR_CHILD);
 }
 
 static bool is_computing(const struct sample *sample) {
@@ -121,8 +142,8 @@ static const struct rule rules[] = {
      "node:internal/crypto/|libcrypto.|libssl.|libsodium.|libcrypt.|libargon2.|/bcrypt|/argon2",
      .node_advice = "Use the asynchronous form, which runs in the threadpool, or do it in a Worker.",
      .advice = OFF_THE_LOOP},
-    {CAUSE_ZLIB, "CompressionStream|BrotliEncoder|BrotliDecoder|ZSTD_",
-     "node:zlib|libz.so|libzstd.|libbrotli|liblzma.",
+    {CAUSE_ZLIB, "zlibBufferSync|processChunkSync|CompressionStream|BrotliEncoder|BrotliDecoder|ZSTD_",
+     "libz.so|libzstd.|libbrotli|liblzma.",
      .node_advice = "Use the asynchronous form or a stream, which run in the threadpool.",
      .advice = OFF_THE_LOOP},
     {CAUSE_BLOCKED_WRITE, .call = CALL_WRITE,
@@ -144,29 +165,26 @@ const struct rule *rule_for(enum verdict verdict) {
 
 const struct rule *rule_match(const struct sample *sample) {
   if (is_stopped(sample)) return &rules[VERDICT_STOPPED];
+  size_t callees = count_callees(sample);
   for (const struct rule *rule = rules + FIRST_MATCHED; rule < rules + G_N_ELEMENTS(rules); rule++) {
     if ((rule->call && rule->call == sample->call.class) || (rule->test && rule->test(sample)) ||
-        callee_matches(sample, rule->functions, rule->files))
+        any_matches(sample, callees, rule->functions, rule->files))
       return rule;
   }
   return &rules[is_computing(sample) ? VERDICT_CPU : VERDICT_UNKNOWN];
 }
 
-static bool is_node_internal(const struct frame *frame) {
-  return !frame->file || g_str_has_prefix(frame->file, "node:");
-}
-
 const struct frame *sample_culprit(const struct sample *sample) {
-  size_t callees = count_callees(sample);
-  if (callees < sample->frame_count) return &sample->frames[callees];
+  size_t inside = count_inside_application(sample);
+  if (inside < sample->frame_count) return &sample->frames[inside];
   // A dependency that no code of the application has called is itself to blame.
   for (const struct frame *frame = sample->frames; frame < sample->frames + sample->frame_count; frame++)
-    if (frame->kind == FRAME_JS && !is_node_internal(frame)) return frame;
+    if (is_users_script(frame)) return frame;
   return NULL;
 }
 
 bool sample_in_atomics_wait(const struct sample *sample) {
-  return callee_matches(sample, ATOMICS_WAIT, NULL);
+  return callee_matches(sample, ATOMICS_WAIT);
 }
 
 // "Date.now" for V8's Builtin_DateNow. NULL for the builtins that are only glue. The caller frees it.

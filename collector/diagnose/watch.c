@@ -217,12 +217,20 @@ static void write_saturation(struct watch *watch, bool ongoing) {
   write_inquiry(watch, inquiry, watch->window_start_ns, ongoing, rule_for(VERDICT_LOOP_SATURATED), detail);
 }
 
+// One descriptor that is often ready but takes little time may be only the runtime waking its own loop, as V8
+// does to collect garbage while a long job runs in slices.
+static bool io_waits(const struct loop_load *load, const struct loop_load *before, int64_t length) {
+  int64_t wakes = load->wakes - before->wakes;
+  return wakes > 0 && 3 * (load->wakes_with_io - before->wakes_with_io) >= wakes &&
+         (3 * (load->wakes_with_several - before->wakes_with_several) >= wakes ||
+          5 * (load->poll_ns - before->poll_ns) >= length);
+}
+
 static bool window_is_saturated(const struct watch *watch, const struct loop_load *load, int64_t length) {
   const struct loop_load *before = &watch->window_load;
   int64_t spare_ns = load->idle_ns - before->idle_ns + load->outside_ns - before->outside_ns;
-  int64_t wakes = load->wakes - before->wakes;
-  return watch->fold->observed && (double)spare_ns < (1 - SATURATED_SHARE) * (double)length && wakes > 0 &&
-         3 * (load->wakes_with_io - before->wakes_with_io) >= wakes && 2 * watch->stalled_ns < length;
+  return watch->fold->observed && (double)spare_ns < (1 - SATURATED_SHARE) * (double)length &&
+         io_waits(load, before, length) && 2 * watch->stalled_ns < length;
 }
 
 static void update_saturation(struct watch *watch, int64_t ns) {

@@ -38,6 +38,7 @@ static void advance(struct loop_fold *fold, int64_t ns) {
   fold->last_ns = ns;
   fold->tick.segment_ns[fold->segment] += elapsed;
   if (fold->segment == SEGMENT_WAIT) fold->load.idle_ns += elapsed;
+  if (fold->segment == SEGMENT_POLL || fold->segment == SEGMENT_UNPHASED) fold->load.poll_ns += elapsed;
   if (fold->segment <= SEGMENT_OUTSIDE) fold->load.outside_ns += elapsed;
   fold->span.phase_ns[segment_phase(fold->segment)] += elapsed;
 }
@@ -188,6 +189,7 @@ static void on_wake(struct loop_fold *fold, uint32_t ready) {
   fold->tick.depth[DEPTH_READY] = as_depth(ready);
   fold->load.wakes++;
   fold->load.wakes_with_io += ready > 0;
+  fold->load.wakes_with_several += ready > 1;
   note_pool(fold);
   begin_span(fold, EPISODE_STALL);
 }

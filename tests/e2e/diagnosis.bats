@@ -92,6 +92,24 @@ sampled_less() {
   finds loop-saturated priceBasket
 }
 
+@test "a long job that runs in slices, with nothing waiting, does not saturate its loop" {
+  launched "$NODE" -e 'const end = Date.now() + 6500;
+    setImmediate(function slice() {
+      for (const until = Date.now() + 20; Date.now() < until; ) globalThis.kept = [until];
+      if (Date.now() < end) setImmediate(slice);
+    });'
+  holds '.loops[0].utilization > 0.9 and all(.findings[]; .cause != "loop-saturated")'
+}
+
+@test "what delivers a dependency's data is not the cause of its computing" {
+  mkdir -p node_modules/indexer
+  echo 'module.exports = function buildIndex() { for (const end = Date.now() + 200; Date.now() < end; ); };' >node_modules/indexer/index.js
+  for call in 'fs.stat(".", indexer)' 'fs.promises.stat(".").then(indexer)' 'zlib.gzip("text", indexer)' 'crypto.randomBytes(8, indexer)'; do
+    launched "$NODE" -e "const indexer = require('indexer'), crypto = require('node:crypto'); $call"
+    finds cpu buildIndex
+  done
+}
+
 dump_holds() {
   loopscope dump --json -p "$TARGET" >dump.json || return
   jq -e "$1" dump.json >/dev/null || { jq -c 'del(..|.stack?)' dump.json; return 1; }
