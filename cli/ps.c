@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/listing.h"
@@ -18,9 +19,8 @@ static int run(const struct command *command, int argc, char **argv, GError **er
   if (fputs(text->str, stdout) < 0 || fflush(stdout) != 0)
     return fail(error, "cannot write the list: %s", g_strerror(errno));
   if (hidden)
-    fprintf(stderr,
-            "loopscope: %zu processes of other users could not be looked into; sudo would show them\n",
-            hidden);
+    fprintf(stderr, "loopscope: %zu process%s could not be looked into%s\n", hidden, hidden == 1 ? "" : "es",
+            geteuid() ? "; sudo shows those of other users" : "");
   return 0;
 }
 

@@ -11,7 +11,7 @@
 #define LONGEST_PASS_PERIOD_NS (10 * NS_PER_MS)
 #define COMMIT_PERIOD_NS (100 * NS_PER_MS)
 // Sampling may take this much at once, and then one part in so many of the time.
-#define SAMPLING_BURST_NS (100 * NS_PER_MS)
+#define SAMPLING_BURST_NS (250 * NS_PER_MS)
 #define SAMPLING_DIVISOR 200
 
 void session_init(struct session *session, const struct recorder_options *options) {
@@ -96,7 +96,7 @@ static void collect_samples(struct session *session) {
   int64_t spent_ns = context->sampled_threads ? clock_now(&context->clock) - start_ns : 0;
   int64_t debt_ns = session->sampling_debt_ns + spent_ns - (start_ns - last_pass_ns) / SAMPLING_DIVISOR;
   // The cap lets the full rate come back within seconds.
-  session->sampling_debt_ns = CLAMP(debt_ns, 0, SAMPLING_BURST_NS + SAMPLING_BURST_NS / 10);
+  session->sampling_debt_ns = CLAMP(debt_ns, 0, SAMPLING_BURST_NS + SAMPLING_BURST_NS / 25);
   context->thrifty = session->sampling_debt_ns > SAMPLING_BURST_NS;
 }
 

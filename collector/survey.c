@@ -34,12 +34,16 @@ static const char *ebpf_means(void) {
   return held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & 1 && held >> CAP_PERFMON & 1) ? "ebpf" : "with sudo";
 }
 
+// A collector maps rings too, but does not run the library.
 static bool has_ring(struct target *target) {
   size_t count;
+  bool ring = false, library = false;
   const struct mapping *mappings = target_mappings(target, &count);
-  for (size_t index = 0; index < count; index++)
-    if (g_str_has_prefix(mappings[index].path, "/memfd:" RING_NAME)) return true;
-  return false;
+  for (size_t index = 0; index < count; index++) {
+    ring |= g_str_has_prefix(mappings[index].path, "/memfd:" RING_NAME);
+    library |= mappings[index].executable && strstr(mappings[index].path, "/libloopscope.so") != NULL;
+  }
+  return ring && library;
 }
 
 static char *describe_container(pid_t pid) {

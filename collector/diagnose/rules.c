@@ -138,6 +138,9 @@ static const struct rule rules[] = {
          "Rewrite the pattern so that it cannot backtrack without bound, and limit the input's length."},
     {CAUSE_JSON, "JsonStringif", .label = "JSON.stringify", .advice = JSON_ADVICE},
     {CAUSE_JSON, "JsonParse", .label = "JSON.parse", .advice = JSON_ADVICE},
+    {CAUSE_CRYPTO, .files = "/bcryptjs/",
+     .advice = "bcryptjs computes on the loop, in its asynchronous form too: use the bcrypt package, which "
+               "runs in the threadpool, or a Worker."},
     {CAUSE_CRYPTO, "node::crypto::|PKCS5_PBKDF2|EVP_|crypt_r",
      "node:internal/crypto/|libcrypto.|libssl.|libsodium.|libcrypt.|libargon2.|/bcrypt|/argon2",
      .node_advice = "Use the asynchronous form, which runs in the threadpool, or do it in a Worker.",

@@ -191,6 +191,19 @@ with_a_list() {
   grep -E 'pid:\[[0-9]+\] +ebpf' list
 }
 
+with_a_collector() {
+  loopscope record -o trace -- "$NODE" "$SCENES_JS" serve &
+  eventually test -e ready
+  loopscope ps >list
+}
+
+@test "ps does not take a collector for a program that has the library" {
+  in_pid_namespace with_a_collector
+  cat list
+  grep -E ' ebpf +loopscope record' list
+  grep -E ' library +[^ ]*node .*scenes.js' list
+}
+
 @test "without root or perf, its own user attaches to a program that has the library, again and again" {
   needs_root
   prepare_user

@@ -48,7 +48,7 @@ teardown() {
 # Usage: sampled_less MOST   MOST is under what a stall of 55 ms gets at the full rate.
 sampled_less() {
   launched "$NODE" "$SCENES_JS" endlessStalls
-  holds "[.stalls[] | select(.samples >= 3 and .culprit.function == \"burn\").samples] | length >= 95 and (.[-21:] | sort[10]) <= $1"
+  holds "[.stalls[] | select(.samples >= 3 and .culprit.function == \"burn\").samples] | length >= 140 and (.[-21:] | sort[10]) <= $1"
 }
 
 @test "a loop that stalls without end is sampled less, and its stalls still have their culprit" {

@@ -90,9 +90,9 @@ const scenes = {
   },
   // Deep stacks and little rest, so that sampling them costs more than its share.
   endlessStalls() {
-    let left = 100;
+    let left = 150;
     const descend = (depth) => (depth ? descend(depth - 1) + 1 : burn(55));
-    const timer = setInterval(() => descend(100) && !--left && clearInterval(timer), 60);
+    const timer = setInterval(() => descend(200) && !--left && clearInterval(timer), 60);
   },
   briefStalls() {
     let left = 20;
