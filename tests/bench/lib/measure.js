@@ -14,7 +14,7 @@ const running = new Set();
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'loopscope-bench.'));
 process.chdir(scratch);
 process.on('SIGINT', () => process.exit(130)).on('exit', () => {
-  for (const child of running) child.kill();
+  for (const child of running) for (const signal of ['SIGTERM', 'SIGCONT']) child.kill(signal);
   fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
 });
 

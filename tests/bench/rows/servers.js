@@ -1,12 +1,13 @@
 #!/usr/bin/env node
 // What tracing takes from a server under wrk: its throughput, and its own CPU time for each request. The server has
-// a core to itself, and wrk and the tracer share another: left to the scheduler, placement outweighs any tracer.
+// one core and the tracer the other: left to the scheduler, placement outweighs any tracer.
 const fs = require('node:fs');
 const http = require('node:http');
 const { once } = require('node:events');
-const { attachers, build, interleaved, median, percentOver, programs, record, row, run, spread, start, stop, until } = require('../lib/measure');
+const { attachers, build, interleaved, median, percentOver, programs, record, row, run, sleep, spread, start, stop, until } = require('../lib/measure');
 
 const CONNECTIONS = [1, 32, 5000];
+const TURNS = 6;
 const node = process.execPath;
 const express = [node, `${programs}/../../programs/express-server.js`];
 const bare = [node, `${programs}/http-server.js`];
@@ -17,87 +18,110 @@ const SERVERS = [
   ['promise-heavy http', bare, '/promises', [32]],
 ];
 
-function cpuNs(pid) {
-  const ran = (tid) => parseInt(fs.readFileSync(`/proc/${pid}/task/${tid}/schedstat`, 'utf8'));
-  return fs.readdirSync(`/proc/${pid}/task`).reduce((sum, tid) => sum + ran(tid), 0);
+const proc = (pid, file) => fs.readFileSync(`/proc/${pid}/${file}`, 'utf8');
+const cpuNs = (pid) => fs.readdirSync(`/proc/${pid}/task`).reduce((sum, tid) => sum + parseInt(proc(pid, `task/${tid}/schedstat`)), 0);
+// wrk makes one write for each request.
+const requestsOf = (client) => Number(proc(client.pid, 'io').match(/syscw: (\d+)/)[1]);
+const isIdle = (server) => proc(server.pid, 'wchan').includes('poll');
+
+// With one connection wrk and the server never run at once. On two cores they would measure how fast a core wakes.
+const startClient = (server, connections) =>
+  start(['prlimit', '--nofile=16384', 'taskset', '--cpu-list', connections > 1 ? '0' : '1', 'wrk', '-t1', `-c${connections}`, '-d120s', '--timeout=60s', server.url]);
+
+// Lets a server, its client and its tracer run for a while, and the server finish what it was sent.
+async function turn(server, client, ms) {
+  const tracerNs = () => (server.tracer ? cpuNs(server.tracer.pid) : 0);
+  const before = { requests: requestsOf(client), cpu: cpuNs(server.pid), tracer: tracerNs(), ms: performance.now() };
+  server.tracer?.kill('SIGCONT');
+  client.kill('SIGCONT');
+  await sleep(ms);
+  client.kill('SIGSTOP');
+  await until(() => isIdle(server), server.child);
+  const elapsed = performance.now() - before.ms;
+  server.tracer?.kill('SIGSTOP');
+  const requests = requestsOf(client) - before.requests;
+  return { rate: (1000 * requests) / elapsed, cpu: (cpuNs(server.pid) - before.cpu) / requests, tracer: (tracerNs() - before.tracer) / elapsed / 1e4 };
 }
 
-async function load(server, connections, seconds) {
-  const before = cpuNs(server.pid);
-  const log = await run(['prlimit', '--nofile=16384', 'wrk', '-t1', `-c${connections}`, `-d${seconds}s`, '--timeout=20s', server.url]);
-  const requests = Number(log.match(/(\d+) requests in/)[1]);
-  return { rate: Number(log.match(/Requests\/sec:\s*([\d.]+)/)[1]), cpu: (cpuNs(server.pid) - before) / requests };
+// The machine's speed drifts by more than a tracer costs, so the servers take short turns. The first warms each up.
+async function takeTurns(servers, connections, warmUpMs) {
+  const clients = [];
+  for (const server of servers) {
+    clients.push(startClient(server, connections));
+    await turn(server, clients.at(-1), warmUpMs);
+  }
+  const turns = servers.map(() => []);
+  for (let count = 0; count < TURNS; count++)
+    for (const [index, server] of servers.entries()) turns[index].push(await turn(server, clients[index], connections > 1000 ? 350 : 200));
+  for (const [index, server] of servers.entries()) {
+    server.tracer?.kill('SIGCONT');
+    await stop(clients[index], 'SIGKILL');
+    await sleep(connections / 25);
+  }
+  return turns;
 }
 
-// Starts a server and warms it up.
 async function serve(command, { before = [], environment, path = '/' } = {}) {
   fs.rmSync('port', { force: true });
   const child = start(['prlimit', '--nofile=16384', ...before, 'taskset', '--cpu-list', '1', ...command], environment);
   await until(() => fs.existsSync('port') && fs.statSync('port').size, child);
-  const pid = before.length ? parseInt(fs.readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8')) : child.pid;
-  const server = { child, pid, url: `http://127.0.0.1:${fs.readFileSync('port')}${path}` };
-  await load(server, 32, 1);
-  return server;
+  const tracer = before.length ? child : undefined;
+  const pid = tracer ? parseInt(proc(child.pid, `task/${child.pid}/children`)) : child.pid;
+  return { child, tracer, pid, url: `http://127.0.0.1:${fs.readFileSync('port')}${path}` };
 }
 
-// A fresh server each round, since one process differs from the next by more than what is measured.
-const fresh = (command, options, counts = CONNECTIONS) => async () => {
-  const server = await serve(command, options);
-  const results = {};
-  for (const connections of counts) results[connections] = await load(server, connections, connections > 1000 ? 2 : 1);
-  await stop(server.child);
-  return results;
-};
+const field = (turns, name) => turns.map((each) => each[name]);
 
-function compare(what, results, way, connections, target) {
-  const of = (name, field) => results[name].map((round) => round[connections][field]);
-  const change = (field) => spread(percentOver(of(way, field), of('plain', field)), '%', { digits: 1, signed: true });
-  const rate = Math.round(median(of('plain', 'rate'))).toLocaleString('en-US');
-  row(`${what}, ${connections} connection${connections > 1 ? 's' : ''} (${rate}/s)`, `throughput ${change('rate')}; CPU a request ${change('cpu')}`, target);
+// `rounds` has a pair for each round: the plain server's turns, and the other's.
+function compare(what, connections, rounds, target) {
+  const changes = (name) => rounds.map(([plain, other]) => median(percentOver(field(other, name), field(plain, name))));
+  const change = (name) => spread(changes(name), '%', { digits: 1, signed: true });
+  const rate = Math.round(median(rounds.flatMap(([plain]) => field(plain, 'rate')))).toLocaleString('en-US');
+  const share = median(rounds.flatMap(([, other]) => field(other, 'tracer')));
+  const figures = [`throughput ${change('rate')}`, `CPU a request ${change('cpu')}`, ...(share ? [`tracer ${share.toFixed(1)}% of a core`] : [])];
+  row(`${what}, ${connections} connection${connections > 1 ? 's' : ''} (${rate}/s)`, figures.join('; '), target);
+}
+
+// Fresh servers each round, since one process differs from the next by more than what is measured.
+async function besidePlain(what, plain, other, { rounds = 7, counts = CONNECTIONS, target } = {}) {
+  const { pair } = await interleaved(rounds, {
+    async pair() {
+      const servers = [await plain(), await other()];
+      const results = {};
+      for (const connections of counts) results[connections] = await takeTurns(servers, connections, connections === counts[0] ? 2500 : 700);
+      await Promise.all(servers.map((server) => stop(server.child)));
+      return results;
+    },
+  });
+  for (const connections of counts) compare(what, connections, pair.map((round) => round[connections]), target);
 }
 
 async function launched() {
-  for (const [name, command, path, counts = CONNECTIONS] of SERVERS) {
-    const results = await interleaved(7, { plain: fresh(command, { path }, counts), launched: fresh(command, { path, before: record('--') }, counts) });
-    for (const connections of counts) compare(`launched: ${name}`, results, 'launched', connections, '-1%');
-  }
+  await besidePlain('no tracing, to show the noise: Express', () => serve(express), () => serve(express), { counts: [32] });
+  for (const [name, command, path, counts] of SERVERS)
+    await besidePlain(`launched: ${name}`, () => serve(command, { path }), () => serve(command, { path, before: record('--') }), { counts, target: '-1%' });
 }
 
-// The machine's speed drifts by more than the probe costs, so here both servers share the core and the second.
-async function together() {
-  for (const [name, command] of SERVERS.slice(0, 3)) {
-    const { both } = await interleaved(7, {
-      async both() {
-        const pair = [await serve(command), await serve(command, { before: record('--') })];
-        const changes = [];
-        for (const connections of CONNECTIONS) {
-          const [plain, traced] = await Promise.all(pair.map((server) => load(server, connections, 1)));
-          changes.push(100 * (traced.cpu / plain.cpu - 1));
-        }
-        await Promise.all(pair.map((server) => stop(server.child)));
-        return changes;
-      },
-    });
-    const changes = CONNECTIONS.map((count, index) => `${count}: ${spread(both.map((round) => round[index]), '%', { digits: 1, signed: true })}`);
-    row(`launched beside a plain one: ${name}, CPU a request by connections`, changes.join('; '), '+1%');
-  }
-}
-
-// One server throughout. The first second after attaching, in which the budget finds its level, is left out.
+// Tracepoints cost every process on the machine, so here one server is measured with a tracer and without. The time
+// after attaching in which the budget finds its level is left out.
 async function attached() {
   const server = await serve(express);
-  const under = (attach) => async () => {
-    const tracer = attach && (await attach(server.pid));
-    const results = {};
-    await load(server, 1, 1);
-    for (const connections of CONNECTIONS) results[connections] = await load(server, connections, 2);
-    if (tracer) await stop(tracer, 'SIGINT');
-    return results;
-  };
-  const results = await interleaved(7, { plain: under(), loopscope: under(attachers.loopscope), bpftrace: under(attachers.bpftrace) });
   for (const connections of CONNECTIONS) {
-    compare('attached: Express', results, 'loopscope', connections, "-2%, and half of bpftrace's");
-    compare('bpftrace: Express', results, 'bpftrace', connections);
+    const client = startClient(server, connections);
+    await turn(server, client, 4000);
+    const under = (attach) => async () => {
+      const tracer = attach && (await attach(server.pid));
+      await turn({ ...server, tracer }, client, 400);
+      const result = await turn({ ...server, tracer }, client, 1000);
+      tracer?.kill('SIGCONT');
+      if (tracer) await stop(tracer, 'SIGINT');
+      return result;
+    };
+    const results = await interleaved(13, { plain: under(), loopscope: under(attachers.loopscope), bpftrace: under(attachers.bpftrace) });
+    const rounds = (way) => results.plain.map((plain, round) => [[plain], [results[way][round]]]);
+    compare('attached: Express', connections, rounds('loopscope'), "-2%, and half of bpftrace's");
+    compare('bpftrace: Express', connections, rounds('bpftrace'));
+    await stop(client, 'SIGKILL');
   }
   await stop(server.child);
 }
@@ -105,19 +129,17 @@ async function attached() {
 async function peers() {
   const mock = http.createServer((request, response) => request.resume().on('end', () => response.end('{}')));
   await once(mock.listen(0, '127.0.0.1'), 'listening');
-  const counts = [1, 32];
-  const withFlags = (...flags) => fresh([node, ...flags, express[1]], {}, counts);
-  const withPeer = (PEER) =>
-    fresh([node, '--require', `${programs}/peer.js`, express[1]], { environment: { PEER, SENTRY_MOCK: `http://key@127.0.0.1:${mock.address().port}/1` } }, counts);
+  const withFlags = (...flags) => () => serve([node, ...flags, express[1]]);
+  const withPeer = (PEER) => () =>
+    serve([node, '--require', `${programs}/peer.js`, express[1]], { environment: { PEER, SENTRY_MOCK: `http://key@127.0.0.1:${mock.address().port}/1` } });
   const ways = {
     "Node's trace events": withFlags('--trace-event-categories', 'node.environment,node.async_hooks,node.threadpoolwork'),
     'node --cpu-prof': withFlags('--cpu-prof'),
     '@sentry/node-native': withPeer('sentry'),
     'blocked-at': withPeer('blocked-at'),
   };
-  const results = await interleaved(3, { plain: withFlags(), ...ways });
-  for (const way of Object.keys(ways)) for (const connections of counts) compare(`${way}: Express`, results, way, connections);
+  for (const [name, way] of Object.entries(ways)) await besidePlain(`${name}: Express`, withFlags(), way, { rounds: 3, counts: [1, 32] });
   mock.close();
 }
 
-run(['taskset', '--all-tasks', '--pid', '--cpu-list', '0', String(process.pid)]).then(together).then(launched).then(attached).then(peers);
+run(['taskset', '--all-tasks', '--pid', '--cpu-list', '0', String(process.pid)]).then(launched).then(attached).then(peers);
