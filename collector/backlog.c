@@ -75,6 +75,7 @@ static void poll_listeners(const struct backlog *backlog, struct tracee *tracee)
   g_autoptr(GArray) listeners =
       backlog->sockets->len && busy ? sockets_list_listeners(tracee->program.row.pid) : NULL;
   TRACEE_EACH_THREAD(tracee, thread) {
+    if (!busy && backlog->sockets->len && thread->fold.backlog == 0) continue;
     thread->fold.backlog = UNMEASURED;
     for (guint index = 0; !thread->ignored && index < backlog->sockets->len; index++) {
       const struct listening *socket = &g_array_index(backlog->sockets, struct listening, index);

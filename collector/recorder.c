@@ -196,6 +196,7 @@ static void finish(struct recorder *recorder) {
   struct session *session = &recorder->session;
   struct recording *recording = &session->context.recording;
   bool remains = recorder->ending != ENDING_TARGETS || session->options->instant;
+  session->commit_ns = 0;
   if (remains && !session->options->instant) session_pass(session);
   session_remove_all(session);
   session_update_recording(session);

@@ -112,7 +112,7 @@ int64_t session_pass(struct session *session) {
   if (session->ebpf) ebpf_drain(session->ebpf, ns);
   g_autoptr(GSList) ended = NULL;
   EACH_VALUE(struct tracee, tracee, session->tracees) {
-    int64_t wanted = tracee->over ? due : tracee_advance(tracee, ns);
+    int64_t wanted = tracee->over ? due : tracee_advance(tracee, ns, ns >= session->commit_ns);
     due = MIN(due, wanted);
     if (tracee->over) ended = g_slist_prepend(ended, tracee);
   }

@@ -33,7 +33,7 @@ void session_remove_all(struct session *session);
 // Notes how a process ended, for its row and perhaps for the recording.
 void session_note_exit(struct session *session, pid_t pid, int wait_status);
 
-// One pass over every tracee. Returns when the next is due.
+// One pass over every tracee, though idle ones only if a commit is due. Returns when the next is due.
 int64_t session_pass(struct session *session);
 bool session_commit(struct session *session, GError **error);
 // Brings the recording's own figures up to date, and passes on the news of episodes that are committed.

@@ -106,6 +106,7 @@ void tracee_lose(struct tracee *tracee, int64_t count, int64_t ns) {
   context->recording.lost_events += count;
   trace_write_stretch(context->writer, loss);
   tracee->census_ns = ns + CENSUS_AFTER_LOSS_NS;
+  tracee->rest_until_ns = 0;
 }
 
 void tracee_set_exit(struct tracee *tracee, int wait_status) {
@@ -125,6 +126,7 @@ static void look_at_pool(struct tracee *tracee, int64_t ns) {
 }
 
 void tracee_collect(struct tracee *tracee, int64_t ns) {
+  if (ns < tracee->rest_until_ns) return;
   if (ns >= tracee->census_ns) {
     tracee->census_ns = NEVER;
     census_take(tracee);
@@ -175,10 +177,11 @@ static void follow_shared_loops(struct tracee *tracee) {
   }
 }
 
-int64_t tracee_advance(struct tracee *tracee, int64_t ns) {
+int64_t tracee_advance(struct tracee *tracee, int64_t ns, bool surely) {
   int64_t reached = tracee->methods->drain ? tracee->methods->drain(tracee->source, ns) : ns;
+  if (!surely && ns < tracee->rest_until_ns) return tracee->rest_until_ns;
   int64_t due = reached < ns ? ns : MIN(tracee->census_ns, tracee->guess_ns);
-  bool sampling = false, has_loop = false;
+  bool sampling = false, has_loop = false, busy = false;
   reached = MAX(reached, tracee->seen_ns);
   // An exec leaves no event in a ring, and would look like a span that never ends.
   if (ns >= tracee->check_ns || tracee->sampling) {
@@ -192,6 +195,7 @@ int64_t tracee_advance(struct tracee *tracee, int64_t ns) {
     due = MIN(due, wanted);
     sampling |= thread->watch.active;
     has_loop |= thread->fold.observed;
+    busy |= thread->fold.observed && !thread->fold.waiting;
   }
   tracee->sampling = sampling;
   tracee->seen_ns = reached;
@@ -201,6 +205,9 @@ int64_t tracee_advance(struct tracee *tracee, int64_t ns) {
   if (tracee->methods->settle) tracee->methods->settle(tracee->source, reached);
   if (has_loop) backlog_update(tracee->backlog, tracee, ns);
   if (!tracee->prepared && has_loop && ns - tracee->program.row.start_ns >= PREPARE_AFTER_NS) prepare(tracee);
+  bool rests = has_loop && !busy && !sampling && !tracee->pool.queued.length &&
+               tracee->program.row.source != SOURCE_PROC;
+  tracee->rest_until_ns = rests ? due : 0;
   return due;
 }
 

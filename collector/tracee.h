@@ -37,6 +37,9 @@ struct tracee {
   struct backlog *backlog;
   bool prepared, sampling, pool_is_late;
   int64_t seen_ns, census_ns, guess_ns, survey_ns, worker_survey_ns, check_ns;  // when each is next due
+  // While all its loops wait, passes leave it alone until this time. A source that has an event for it sets
+  // this to 0.
+  int64_t rest_until_ns;
 };
 
 struct tracee *tracee_open(struct context *context, pid_t pid, enum source source, GError **error);
@@ -54,7 +57,8 @@ void tracee_end_thread(struct tracee *tracee, pid_t tid, int64_t ns);
 void tracee_lose(struct tracee *tracee, int64_t count, int64_t ns);
 void tracee_set_exit(struct tracee *tracee, int wait_status);
 
-// The steps of a pass; see watch.h. The last returns when it next needs one.
+// The steps of a pass; see watch.h. The second returns when it next needs one, and with `surely` brings even
+// a resting tracee up to `ns`.
 void tracee_collect(struct tracee *tracee, int64_t ns);
-int64_t tracee_advance(struct tracee *tracee, int64_t ns);
+int64_t tracee_advance(struct tracee *tracee, int64_t ns, bool surely);
 void tracee_publish(struct tracee *tracee);

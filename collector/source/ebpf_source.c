@@ -199,6 +199,7 @@ static void take_loop_event(struct feed *source, pid_t tid, const struct event *
 static void take_event(struct feed *source, struct kernel_sender sender, const struct event *event,
                        int64_t ns) {
   struct tracee *tracee = source->tracee;
+  tracee->rest_until_ns = 0;
   if (event->kind >= EVENT_QUEUED) {
     if (tracee->pool.traced && in_window(source, ns))
       pool_fold_event(&tracee->pool, (int32_t)sender.tid, event, ns);

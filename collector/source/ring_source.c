@@ -227,6 +227,7 @@ static int64_t drain(void *context, int64_t ns) {
   source->streamless = MAX(streamless, source->streamless);
   tracee->program.context->recording.target_cost_ns +=
       (int64_t)((double)source->events * source->event_cost_ns);
+  if (source->events || source->work_entries->len || reached < ns) tracee->rest_until_ns = 0;
   source->events = 0;
   return reached;
 }

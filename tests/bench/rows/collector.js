@@ -45,16 +45,31 @@ async function latency() {
   await stop(hung);
 }
 
+async function showCost(what, collector, target) {
+  const before = cpuNs(collector.pid);
+  await sleep(2500);
+  const share = (cpuNs(collector.pid) - before) / 2.5e7;
+  row(`the collector, ${what}`, `${share.toFixed(1)}% of a core, ${peakMegabytes(collector.pid).toFixed(0)} MB`, target);
+}
+
 async function steadyCost(what, ticks, way, target) {
   const command = work('paced', ticks);
   const child = await startWaiting(way === 'launched' ? record('--', ...command) : command);
   const collector = way === 'launched' ? child : await attachers.loopscope(child.pid);
   if (ticks) fs.writeFileSync('go', '');
   await sleep(1000);
-  const before = cpuNs(collector.pid);
-  await sleep(2500);
-  const share = (cpuNs(collector.pid) - before) / 2.5e7;
-  row(`the collector, ${way}, ${what}`, `${share.toFixed(1)}% of a core, ${peakMegabytes(collector.pid).toFixed(0)} MB`, target);
+  await showCost(`${way}, ${what}`, collector, target);
+  await Promise.all([stop(collector), stop(child)]);
+}
+
+async function idleCost(way) {
+  const idle = 'setInterval(() => {}, 1000); net.createServer().listen(0, "127.0.0.1"); process.stdin.resume().on("end", process.exit)';
+  const command = [node, '-e', 'for (let n = 0; n < 63; n++) child_process.spawn(process.execPath, ["-e", process.argv[1]])', idle];
+  const child = start(way === 'launched' ? record('--', ...command) : command);
+  await sleep(4000);
+  const collector = way === 'launched' ? child : await attachers.loopscope(child.pid);
+  await sleep(4000);
+  await showCost(`${way}, over 64 idle servers`, collector);
   await Promise.all([stop(collector), stop(child)]);
 }
 
@@ -73,9 +88,10 @@ async function otherWork(what, command) {
     plain: () => figureOf(command),
     launched: () => figureOf(command, { before: record('--') }),
     attached: () => figureOf(command, { attach: attachers.loopscope }),
+    bpftrace: () => figureOf(command, { attach: attachers.bpftrace }),
   });
   const change = (way) => spread(percentOver(results[way], results.plain), '%', { digits: 1, signed: true });
-  row(`${what} (${(median(results.plain) / 1e3).toFixed(0)} µs each): time taken`, `launched ${change('launched')}; attached ${change('attached')}`);
+  row(`${what} (${(median(results.plain) / 1e3).toFixed(0)} µs each): time taken`, `launched ${change('launched')}; attached ${change('attached')}; bpftrace ${change('bpftrace')}`);
 }
 
 async function main() {
@@ -83,6 +99,7 @@ async function main() {
   for (const way of ['launched', 'attached']) {
     await steadyCost('at 10,000 ticks a second', 10000, way, '2%, 64 MB');
     await steadyCost('at 100 ticks a second', 0, way);
+    await idleCost(way);
   }
   const many = (count) => ['sh', '-c', `for i in $(seq ${count}); do "$@" & done; wait`, 'sh'];
   const threads = 'for (let n = 0; n < 256; n++) new (require("worker_threads").Worker)(process.argv[1], { eval: true })';
