@@ -44,6 +44,7 @@ struct tracee *tracee_open(struct context *context, pid_t pid, enum source sourc
   tracee->pool_watch.pool = &tracee->pool;
   tracee->backlog = backlog_new();
   tracee->census_ns = tracee->guess_ns = NEVER;
+  tracee->prepare_ns = tracee->program.row.start_ns + PREPARE_AFTER_NS;
   tracee_set_source(tracee, &none, NULL);
   return tracee;
 }
@@ -141,7 +142,7 @@ void tracee_collect(struct tracee *tracee, int64_t ns) {
 }
 
 static void prepare(struct tracee *tracee) {
-  tracee->prepared = true;
+  tracee->prepare_ns = NEVER;
   sampler_warm_up();
   stack_walker_prepare(tracee->program.walker);
   if (!program_memory_is_open(&tracee->program)) {
@@ -204,7 +205,7 @@ int64_t tracee_advance(struct tracee *tracee, int64_t ns, bool surely) {
   pool_fold_end_pass(&tracee->pool);
   if (tracee->methods->settle) tracee->methods->settle(tracee->source, reached);
   if (has_loop) backlog_update(tracee->backlog, tracee, ns);
-  if (!tracee->prepared && has_loop && ns - tracee->program.row.start_ns >= PREPARE_AFTER_NS) prepare(tracee);
+  if (has_loop && ns >= tracee->prepare_ns) prepare(tracee);
   bool rests = has_loop && !busy && !sampling && !tracee->pool.queued.length &&
                tracee->program.row.source != SOURCE_PROC;
   tracee->rest_until_ns = rests ? due : 0;

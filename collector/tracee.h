@@ -35,8 +35,9 @@ struct tracee {
   struct pool_watch pool_watch;
   struct stretch loss;
   struct backlog *backlog;
-  bool prepared, sampling, pool_is_late;
-  int64_t seen_ns, census_ns, guess_ns, survey_ns, worker_survey_ns, check_ns;  // when each is next due
+  bool sampling, pool_is_late;
+  int64_t seen_ns, census_ns, guess_ns, survey_ns, worker_survey_ns, check_ns,
+      prepare_ns;  // when each is next due
   // While all its loops wait, passes leave it alone until this time. A source that has an event for it sets
   // this to 0.
   int64_t rest_until_ns;

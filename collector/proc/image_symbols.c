@@ -127,10 +127,31 @@ struct index {
   struct extent extents[];
 };
 
-static int by_address(const void *a, const void *b) {
-  const struct extent *left = a, *right = b;
-  if (left->address != right->address) return left->address < right->address ? -1 : 1;
-  return (left->size > right->size) - (left->size < right->size);
+enum { KEY_BYTES = sizeof(uint32_t) + sizeof(uint64_t) };
+
+static uint8_t key_byte(const struct extent *extent, size_t byte) {
+  return (uint8_t)(byte < sizeof extent->size ? extent->size >> 8 * byte
+                                              : extent->address >> 8 * (byte - sizeof extent->size));
+}
+
+// By address, then size. A radix sort, since qsort would be most of the wait for Node's 100,000 symbols.
+static void sort_extents(struct index *index) {
+  struct extent varying = {0}, *from = index->extents;
+  for (size_t i = 0; i < index->count; i++) {
+    varying.address |= from[i].address ^ from[0].address;
+    varying.size |= from[i].size ^ from[0].size;
+  }
+  g_autofree struct extent *spare = g_new(struct extent, index->count);
+  for (size_t byte = 0; byte < KEY_BYTES; byte++) {
+    if (!key_byte(&varying, byte)) continue;
+    struct extent *to = from == spare ? index->extents : spare;
+    size_t starts[UINT8_MAX + 2] = {0};
+    for (size_t i = 0; i < index->count; i++) starts[key_byte(&from[i], byte) + 1]++;
+    for (size_t value = 1; value <= UINT8_MAX; value++) starts[value] += starts[value - 1];
+    for (size_t i = 0; i < index->count; i++) to[starts[key_byte(&from[i], byte)]++] = from[i];
+    from = to;
+  }
+  if (from == spare) memcpy(index->extents, spare, index->count * sizeof *spare);
 }
 
 // Hand-written and generated code often has no size. Where no symbol is missing, it ends at the next one.
@@ -158,7 +179,7 @@ static void *index_new(struct image *image, void *context) {
       index->extents[index->count++] =
           (struct extent){entry.st_value, (uint32_t)MIN(entry.st_size, UINT32_MAX), entry.st_name};
   }
-  qsort(index->extents, index->count, sizeof(struct extent), by_address);
+  sort_extents(index);
   if (table == &tables->full) size_by_neighbours(index);
   image_drop_pages(image);
   return index;
