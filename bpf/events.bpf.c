@@ -67,6 +67,8 @@ static __always_inline struct upid read_id(struct pid *pid, u32 level) {
 
 // 0 if the loader cannot see it.
 static __always_inline u32 visible_id(struct task_struct *task) {
+  // Every wait of every untraced thread on the machine comes here, and the usual case needs no helper.
+  if (!pid_level) return (u32)task->pid;
   // Read as a number: older verifiers allow no arithmetic on a typed pointer.
   struct pid *pid = BPF_CORE_READ(task, thread_pid);
   if (BPF_CORE_READ(pid, level) < pid_level) return 0;

@@ -30,7 +30,7 @@ struct signal_struct {
   int group_exit_code;
 };
 struct task_struct {
-  int tgid;
+  int pid, tgid;
   struct task_struct *group_leader;
   struct pid *thread_pid;
   struct signal_struct *signal;

@@ -26,21 +26,27 @@ const isIdle = (server) => proc(server.pid, 'wchan').includes('poll');
 
 // With one connection wrk and the server never run at once. On two cores they would measure how fast a core wakes.
 const startClient = (server, connections) =>
-  start(['prlimit', '--nofile=16384', 'taskset', '--cpu-list', connections > 1 ? '0' : '1', 'wrk', '-t1', `-c${connections}`, '-d120s', '--timeout=60s', server.url]);
+  start(['prlimit', '--nofile=16384', 'taskset', '--cpu-list', connections > 1 ? '0' : '1', 'wrk', '-t1', `-c${connections}`, '-d600s', '--timeout=60s', server.url]);
 
-// Lets a server, its client and its tracer run for a while, and the server finish what it was sent.
+// Lets a client run for a while, and its server finish what it was sent.
 async function turn(server, client, ms) {
   const tracerNs = () => (server.tracer ? cpuNs(server.tracer.pid) : 0);
   const before = { requests: requestsOf(client), cpu: cpuNs(server.pid), tracer: tracerNs(), ms: performance.now() };
-  server.tracer?.kill('SIGCONT');
   client.kill('SIGCONT');
   await sleep(ms);
   client.kill('SIGSTOP');
   await until(() => isIdle(server), server.child);
   const elapsed = performance.now() - before.ms;
-  server.tracer?.kill('SIGSTOP');
   const requests = requestsOf(client) - before.requests;
   return { rate: (1000 * requests) / elapsed, cpu: (cpuNs(server.pid) - before.cpu) / requests, tracer: (tracerNs() - before.tracer) / elapsed / 1e4 };
+}
+
+// The tracer is stopped between its server's turns, so that it takes nothing from the other's.
+async function ownTurn(server, client, ms) {
+  server.tracer?.kill('SIGCONT');
+  const result = await turn(server, client, ms);
+  server.tracer?.kill('SIGSTOP');
+  return result;
 }
 
 // The machine's speed drifts by more than a tracer costs, so the servers take short turns. The first warms each up.
@@ -48,11 +54,11 @@ async function takeTurns(servers, connections, warmUpMs) {
   const clients = [];
   for (const server of servers) {
     clients.push(startClient(server, connections));
-    await turn(server, clients.at(-1), warmUpMs);
+    await ownTurn(server, clients.at(-1), warmUpMs);
   }
   const turns = servers.map(() => []);
   for (let count = 0; count < TURNS; count++)
-    for (const [index, server] of servers.entries()) turns[index].push(await turn(server, clients[index], connections > 1000 ? 350 : 200));
+    for (const [index, server] of servers.entries()) turns[index].push(await ownTurn(server, clients[index], connections > 1000 ? 350 : 200));
   for (const [index, server] of servers.entries()) {
     server.tracer?.kill('SIGCONT');
     await stop(clients[index], 'SIGKILL');
@@ -78,7 +84,7 @@ function compare(what, connections, rounds, target) {
   const change = (name) => spread(changes(name), '%', { digits: 1, signed: true });
   const rate = Math.round(median(rounds.flatMap(([plain]) => field(plain, 'rate')))).toLocaleString('en-US');
   const share = median(rounds.flatMap(([, other]) => field(other, 'tracer')));
-  const figures = [`throughput ${change('rate')}`, `CPU a request ${change('cpu')}`, ...(share ? [`tracer ${share.toFixed(1)}% of a core`] : [])];
+  const figures = [`throughput ${change('rate')}`, `CPU a request ${change('cpu')}`, ...(share >= 0.05 ? [`tracer ${share.toFixed(1)}% of a core`] : [])];
   row(`${what}, ${connections} connection${connections > 1 ? 's' : ''} (${rate}/s)`, figures.join('; '), target);
 }
 
@@ -102,8 +108,8 @@ async function launched() {
     await besidePlain(`launched: ${name}`, () => serve(command, { path }), () => serve(command, { path, before: record('--') }), { counts, target: '-1%' });
 }
 
-// Tracepoints cost every process on the machine, so here one server is measured with a tracer and without. The time
-// after attaching in which the budget finds its level is left out.
+// Tracepoints cost every process on the machine, so here one server is measured with a tracer and without. The first
+// second after attaching, in which the budget finds its level, is left out.
 async function attached() {
   const server = await serve(express);
   for (const connections of CONNECTIONS) {
@@ -111,13 +117,12 @@ async function attached() {
     await turn(server, client, 4000);
     const under = (attach) => async () => {
       const tracer = attach && (await attach(server.pid));
-      await turn({ ...server, tracer }, client, 400);
+      await turn(server, client, attach ? 1000 : 200);
       const result = await turn({ ...server, tracer }, client, 1000);
-      tracer?.kill('SIGCONT');
       if (tracer) await stop(tracer, 'SIGINT');
       return result;
     };
-    const results = await interleaved(13, { plain: under(), loopscope: under(attachers.loopscope), bpftrace: under(attachers.bpftrace) });
+    const results = await interleaved(9, { plain: under(), loopscope: under(attachers.loopscope), bpftrace: under(attachers.bpftrace) });
     const rounds = (way) => results.plain.map((plain, round) => [[plain], [results[way][round]]]);
     compare('attached: Express', connections, rounds('loopscope'), "-2%, and half of bpftrace's");
     compare('bpftrace: Express', connections, rounds('bpftrace'));
