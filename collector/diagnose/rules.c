@@ -121,42 +121,45 @@ static const struct rule rules[] = {
                                    "that needs no thread (dns.resolve), or raise UV_THREADPOOL_SIZE."},
     // A thread in garbage collection often sleeps, so this comes before the waits.
     {CAUSE_GC,
-     "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|MarkCompactCollector|Scavenger|"
-     "IncrementalMarking|Sweeper::",
+     .functions = "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|MarkCompactCollector|"
+                  "Scavenger|"
+                  "IncrementalMarking|Sweeper::",
      .label = "garbage collection", .advice = GC_ADVICE},
     {CAUSE_CHILD_PROCESS, .test = spawns_without_waiting,
      .advice = "Starting a child takes longer the more memory its parent has: start fewer, or have a small "
                "helper process start them."},
-    {CAUSE_CHILD_PROCESS, WAITS_FOR_CHILD "|do_system|posix_spawn|pclose|__libc_fork", .call = CALL_CHILD,
-     .test = reads_from_child, .node_advice = CHILD_NODE_ADVICE, .advice = CHILD_ADVICE},
+    {CAUSE_CHILD_PROCESS, .functions = WAITS_FOR_CHILD "|do_system|posix_spawn|pclose|__libc_fork",
+     .call = CALL_CHILD, .test = reads_from_child, .node_advice = CHILD_NODE_ADVICE, .advice = CHILD_ADVICE},
     {CAUSE_MODULE_LOAD, .test = is_in_loader, .label = "require or import", .advice = LOAD_ADVICE},
     {CAUSE_REGEX,
-     "RegExpExec|RegExpPrototype|RegExpReplace|RegExpMatch|IrregexpInterpreter|RegExpImpl::|regexec|pcre2_"
-     "match|pcre_exec",
+     .functions = "RegExpExec|RegExpPrototype|RegExpReplace|RegExpMatch|IrregexpInterpreter|RegExpImpl::|"
+                  "regexec|pcre2_"
+                  "match|pcre_exec",
      .test = is_in_regex, .label = "regular expression",
      .advice =
          "Rewrite the pattern so that it cannot backtrack without bound, and limit the input's length."},
-    {CAUSE_JSON, "JsonStringif", .label = "JSON.stringify", .advice = JSON_ADVICE},
-    {CAUSE_JSON, "JsonParse", .label = "JSON.parse", .advice = JSON_ADVICE},
+    {CAUSE_JSON, .functions = "JsonStringif", .label = "JSON.stringify", .advice = JSON_ADVICE},
+    {CAUSE_JSON, .functions = "JsonParse", .label = "JSON.parse", .advice = JSON_ADVICE},
     {CAUSE_CRYPTO, .files = "/bcryptjs/",
      .advice = "bcryptjs computes on the loop, in its asynchronous form too: use the bcrypt package, which "
                "runs in the threadpool, or a Worker."},
-    {CAUSE_CRYPTO, "node::crypto::|PKCS5_PBKDF2|EVP_|crypt_r",
-     "node:internal/crypto/|libcrypto.|libssl.|libsodium.|libcrypt.|libargon2.|/bcrypt|/argon2",
+    {CAUSE_CRYPTO, .functions = "node::crypto::|PKCS5_PBKDF2|EVP_|crypt_r",
+     .files = "node:internal/crypto/|libcrypto.|libssl.|libsodium.|libcrypt.|libargon2.|/bcrypt|/argon2",
      .node_advice = "Use the asynchronous form, which runs in the threadpool, or do it in a Worker.",
      .advice = OFF_THE_LOOP},
-    {CAUSE_ZLIB, "zlibBufferSync|processChunkSync|CompressionStream|BrotliEncoder|BrotliDecoder|ZSTD_",
-     "libz.so|libzstd.|libbrotli|liblzma.",
+    {CAUSE_ZLIB,
+     .functions = "zlibBufferSync|processChunkSync|CompressionStream|BrotliEncoder|BrotliDecoder|ZSTD_",
+     .files = "libz.so|libzstd.|libbrotli|liblzma.",
      .node_advice = "Use the asynchronous form or a stream, which run in the threadpool.",
      .advice = OFF_THE_LOOP},
     {CAUSE_BLOCKED_WRITE, .call = CALL_WRITE,
      .advice = "The reader is slower than this writer: write without blocking and heed back-pressure, or "
                "write less."},
-    {CAUSE_SYNC_NET, "getaddrinfo|gethostbyname|getnameinfo", .call = CALL_NETWORK,
+    {CAUSE_SYNC_NET, .functions = "getaddrinfo|gethostbyname|getnameinfo", .call = CALL_NETWORK,
      .advice = "Use a client that does not block, so that the loop does the waiting."},
-    {CAUSE_SYNC_FS, "node::fs::|uv__fs_work", "node:fs", .call = CALL_FILE, .node_advice = FS_NODE_ADVICE,
-     .advice = FS_ADVICE},
-    {CAUSE_WAIT, ATOMICS_WAIT, .label = "Atomics.wait",
+    {CAUSE_SYNC_FS, .functions = "node::fs::|uv__fs_work", .files = "node:fs", .call = CALL_FILE,
+     .node_advice = FS_NODE_ADVICE, .advice = FS_ADVICE},
+    {CAUSE_WAIT, .functions = ATOMICS_WAIT, .label = "Atomics.wait",
      .advice = "Use a timer or Atomics.waitAsync, which let the loop run."},
     {CAUSE_WAIT, .call = CALL_WAIT, .advice = WAIT_ADVICE},
     {CAUSE_MODULE_LOAD, .test = is_loading, .label = "require or import", .advice = LOAD_ADVICE},

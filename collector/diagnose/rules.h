@@ -7,8 +7,8 @@ struct rule {
   enum cause cause;
   // A sample matches by any of these. Names and files are those of the frames that the application has
   // called.
-  const char *functions, *files;
   enum call_class call;
+  const char *functions, *files;
   bool (*test)(const struct sample *sample);
   const char *label;  // what people call it; otherwise that is the function that the application called
   const char *node_advice, *advice;
