@@ -175,6 +175,8 @@ loses_events() {
   eventually holds '.loops[0].ticks > 1000'
   kill -STOP "$TRACER"
   sleep "$1"
+  # A sanitized collector may never catch up with the flood.
+  touch calm
   kill -CONT "$TRACER"
   eventually holds '.lost_events > 0 and any(.stretches[]; .kind == "lost")'
   eventually is "SELECT count(*) > 0 FROM ticks WHERE start_ns > (SELECT max(end_ns) FROM stretches WHERE kind = 'lost')" 1
@@ -190,7 +192,7 @@ loses_events() {
     background loopscope record --force -o trace "${OPTIONS[@]}" -- "$SCENES" flood 90000
     TRACER=$PID
     loses_events $seconds
-    rm trace
+    rm trace calm
   done
   needs_root
   start "$SCENES" flood 60000

@@ -4,6 +4,7 @@
 #include <loopscope.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -276,15 +277,26 @@ static void threads(void) {
   pthread_barrier_wait(&all_ran);
 }
 
-static void spin(uv_idle_t *idle) {}
+static bool calm;
+
+static void spin(uv_idle_t *idle) {
+  for (uint64_t end = calm ? uv_hrtime() + 20000 : 0; calm && uv_hrtime() < end;) continue;
+}
+
+static void look_for_calm(uv_timer_t *unused) {
+  calm = access("calm", F_OK) == 0;
+}
 
 static void stop(uv_timer_t *unused) {
   uv_stop(loop);
 }
 
-// Empty ticks, as fast as they come.
+// Empty ticks, as fast as they come, unless the file "calm" exists.
 static void flood(void) {
   static uv_idle_t idle;
+  static uv_timer_t looking;
+  uv_timer_init(loop, &looking);
+  uv_timer_start(&looking, look_for_calm, 100, 100);
   uv_idle_init(loop, &idle);
   uv_idle_start(&idle, spin);
   after(atoi(arguments[2]), stop);
