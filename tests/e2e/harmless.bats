@@ -109,7 +109,12 @@ code_is_untouched() {
   NODE=node start_express
   start_load
   for ((round = 0; round < ROUNDS; round++)); do loopscope record --force -o trace -d 30ms -p "$TARGET" 2>/dev/null; done
-  holds '.complete and .loops[0].ticks > 0'
+  holds .complete
+  # So short a recording may lie within one stall, and hold no tick.
+  attach -p "$TARGET"
+  eventually holds '.loops[0].ticks > 0'
+  detach
+  holds .complete
   end_load
   eventually kernel_is_clear
   code_is_untouched
