@@ -24,8 +24,7 @@ static const char *explain(int cause) {
     return "the bpf system call is missing or filtered out; allow it, or start the program with "
            "libloopscope.so preloaded";
   return "the kernel refused the eBPF programs, which are known to load from Linux 6.1 on; set "
-         "LOOPSCOPE_DEBUG=1 to see "
-         "why";
+         "LOOPSCOPE_DEBUG=1 to see why";
 }
 
 static bool start(struct tracer *tracer) {

@@ -121,9 +121,8 @@ static const struct rule rules[] = {
                                    "that needs no thread (dns.resolve), or raise UV_THREADPOOL_SIZE."},
     // A thread in garbage collection often sleeps, so this comes before the waits.
     {CAUSE_GC,
-     .functions = "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|MarkCompactCollector|"
-                  "Scavenger|"
-                  "IncrementalMarking|Sweeper::",
+     .functions = "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|"
+                  "MarkCompactCollector|Scavenger|IncrementalMarking|Sweeper::",
      .label = "garbage collection", .advice = GC_ADVICE},
     {CAUSE_CHILD_PROCESS, .test = spawns_without_waiting,
      .advice = "Starting a child takes longer the more memory its parent has: start fewer, or have a small "
@@ -133,8 +132,7 @@ static const struct rule rules[] = {
     {CAUSE_MODULE_LOAD, .test = is_in_loader, .label = "require or import", .advice = LOAD_ADVICE},
     {CAUSE_REGEX,
      .functions = "RegExpExec|RegExpPrototype|RegExpReplace|RegExpMatch|IrregexpInterpreter|RegExpImpl::|"
-                  "regexec|pcre2_"
-                  "match|pcre_exec",
+                  "regexec|pcre2_match|pcre_exec",
      .test = is_in_regex, .label = "regular expression",
      .advice =
          "Rewrite the pattern so that it cannot backtrack without bound, and limit the input's length."},
@@ -199,8 +197,8 @@ static char *method_of_builtin(const char *function) {
   if (!pattern)
     pattern = g_regex_new(
         "^(?:Builtins|v8::internal::Builtin)_(Array|TypedArray|String|Date|Object|Number|BigInt|Map|Set)"
-        "(?|Prototype([A-Za-z]+)$|(Now|Parse|Keys|Values|Entries|Assign|From|Concat|Shift|Unshift)$|("
-        "Includes|IndexOf))",
+        "(?|Prototype([A-Za-z]+)$|(Now|Parse|Keys|Values|Entries|Assign|From|Concat|Shift|Unshift)$"
+        "|(Includes|IndexOf))",
         G_REGEX_RAW, 0, NULL);
   if (strcmp(function, "v8::internal::Runtime_DateCurrentTime") == 0) return g_strdup("Date.now");
   g_autoptr(GMatchInfo) match = NULL;
