@@ -35,9 +35,12 @@ async function run(command, environment) {
   return child.output;
 }
 
+// bpftrace now and then misses a signal.
 async function stop(child, signal = 'SIGTERM') {
   child.kill(signal);
+  const again = setInterval(() => child.kill(signal), 5000);
   await child.ended;
+  clearInterval(again);
 }
 
 async function until(condition, child) {

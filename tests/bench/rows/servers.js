@@ -7,7 +7,7 @@ const { once } = require('node:events');
 const { attachers, build, interleaved, median, percentOver, programs, record, row, run, sleep, spread, start, stop, until } = require('../lib/measure');
 
 const CONNECTIONS = [1, 32, 5000];
-const TURNS = 6;
+
 const node = process.execPath;
 const express = [node, `${programs}/../../programs/express-server.js`];
 const bare = [node, `${programs}/http-server.js`];
@@ -57,8 +57,8 @@ async function takeTurns(servers, connections, warmUpMs) {
     await ownTurn(server, clients.at(-1), warmUpMs);
   }
   const turns = servers.map(() => []);
-  for (let count = 0; count < TURNS; count++)
-    for (const [index, server] of servers.entries()) turns[index].push(await ownTurn(server, clients[index], connections > 1000 ? 350 : 200));
+  const [count, ms] = connections > 1000 ? [6, 350] : [24, 50];
+  while (turns[0].length < count) for (const [index, server] of servers.entries()) turns[index].push(await ownTurn(server, clients[index], ms));
   for (const [index, server] of servers.entries()) {
     server.tracer?.kill('SIGCONT');
     await stop(clients[index], 'SIGKILL');
@@ -88,13 +88,18 @@ function compare(what, connections, rounds, target) {
   row(`${what}, ${connections} connection${connections > 1 ? 's' : ''} (${rate}/s)`, figures.join('; '), target);
 }
 
-// Fresh servers each round, since one process differs from the next by more than what is measured.
-async function besidePlain(what, plain, other, { rounds = 7, counts = CONNECTIONS, target } = {}) {
+// Fresh servers each round, since one process differs from the next by more than what is measured. Which of the two
+// starts and goes first matters too, so that alternates.
+async function besidePlain(what, plain, other, { rounds = 8, counts = CONNECTIONS, target } = {}) {
+  let swapped = true;
+  const inOrder = (pair) => (swapped ? [pair[1], pair[0]] : pair);
   const { pair } = await interleaved(rounds, {
     async pair() {
-      const servers = [await plain(), await other()];
+      swapped = !swapped;
+      const servers = [];
+      for (const way of inOrder([plain, other])) servers.push(await way());
       const results = {};
-      for (const connections of counts) results[connections] = await takeTurns(servers, connections, connections === counts[0] ? 2500 : 700);
+      for (const connections of counts) results[connections] = inOrder(await takeTurns(servers, connections, connections === counts[0] ? 2500 : 700));
       await Promise.all(servers.map((server) => stop(server.child)));
       return results;
     },
@@ -108,24 +113,26 @@ async function launched() {
     await besidePlain(`launched: ${name}`, () => serve(command, { path }), () => serve(command, { path, before: record('--') }), { counts, target: '-1%' });
 }
 
-// Tracepoints cost every process on the machine, so here one server is measured with a tracer and without. The first
-// second after attaching, in which the budget finds its level, is left out.
+// Tracepoints cost every process on the machine, so here one server is measured just before its tracer ends and just
+// after. The first second after attaching, in which the budget finds its level, is left out.
 async function attached() {
   const server = await serve(express);
   for (const connections of CONNECTIONS) {
     const client = startClient(server, connections);
+    const [rounds, ms] = connections > 1000 ? [9, 1000] : [31, 200];
     await turn(server, client, 4000);
+    const settledTurn = (measured) => turn(server, client, 50).then(() => turn(measured, client, ms));
     const under = (attach) => async () => {
-      const tracer = attach && (await attach(server.pid));
-      await turn(server, client, attach ? 1000 : 200);
-      const result = await turn({ ...server, tracer }, client, 1000);
-      if (tracer) await stop(tracer, 'SIGINT');
-      return result;
+      const tracer = await attach(server.pid);
+      await turn(server, client, 1000);
+      const traced = await settledTurn({ ...server, tracer });
+      await stop(tracer, 'SIGINT');
+      return [[await settledTurn(server)], [traced]];
     };
-    const results = await interleaved(9, { plain: under(), loopscope: under(attachers.loopscope), bpftrace: under(attachers.bpftrace) });
-    const rounds = (way) => results.plain.map((plain, round) => [[plain], [results[way][round]]]);
-    compare('attached: Express', connections, rounds('loopscope'), "-2%, and half of bpftrace's");
-    compare('bpftrace: Express', connections, rounds('bpftrace'));
+    const results = await interleaved(rounds, { nothing: under(() => start(['sleep', '60'])), loopscope: under(attachers.loopscope), bpftrace: under(attachers.bpftrace) });
+    compare('nothing attached, to show the noise: Express', connections, results.nothing);
+    compare('attached: Express', connections, results.loopscope, "-2%, and half of bpftrace's");
+    compare('bpftrace: Express', connections, results.bpftrace);
     await stop(client, 'SIGKILL');
   }
   await stop(server.child);
@@ -143,7 +150,7 @@ async function peers() {
     '@sentry/node-native': withPeer('sentry'),
     'blocked-at': withPeer('blocked-at'),
   };
-  for (const [name, way] of Object.entries(ways)) await besidePlain(`${name}: Express`, withFlags(), way, { rounds: 3, counts: [1, 32] });
+  for (const [name, way] of Object.entries(ways)) await besidePlain(`${name}: Express`, withFlags(), way, { rounds: 4, counts: [1, 32] });
   mock.close();
 }
 
