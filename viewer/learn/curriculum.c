@@ -18,20 +18,19 @@ const struct lesson lessons[] = {
      "A C program starts one watcher of each kind, in the reverse of the order that you might expect, and "
      "runs the loop. In which order are they called, and why does the loop then exit?",
      {{"One watcher for each phase", "phases.c",
-       .explanation = "callback      phase, and what it asks\n"
-                      "on_timer      {phase on_timer}: the timer heap, for what is due\n"
-                      "on_written    {phase on_written}: the callbacks that libuv put off\n"
-                      "on_idle       {phase on_idle}: the active idle handles\n"
-                      "on_prepare    {phase on_prepare}: the active prepare handles\n"
-                      "on_readable   {phase on_readable}: epoll, for ready descriptors\n"
-                      "on_check      {phase on_check}: the active check handles\n"
-                      "on_closed     {phase on_closed}: the handles that were closed\n\n"
-                      "They ran as: {order on_timer on_written on_idle on_prepare on_readable on_check "
-                      "on_closed}. In libuv "
-                      "{libuv} a tick is: {phases}. Tutorials count six, with idle and prepare as one.\n\n"
-                      "There were {printed active before} active handles before the loop ran, and {printed "
-                      "active after} "
-                      "after."}},
+       .explanation =
+           "callback      phase, and what it asks\n"
+           "on_timer      {phase on_timer}: the timer heap, for what is due\n"
+           "on_written    {phase on_written}: the callbacks that libuv put off\n"
+           "on_idle       {phase on_idle}: the active idle handles\n"
+           "on_prepare    {phase on_prepare}: the active prepare handles\n"
+           "on_readable   {phase on_readable}: epoll, for ready descriptors\n"
+           "on_check      {phase on_check}: the active check handles\n"
+           "on_closed     {phase on_closed}: the handles that were closed\n\n"
+           "They ran as: {order on_timer on_written on_idle on_prepare on_readable on_check on_closed}. In "
+           "libuv {libuv} a tick is: {phases}. Tutorials count six, with idle and prepare as one.\n\n"
+           "There were {printed active before} active handles before the loop ran, and {printed active "
+           "after} after."}},
      .moral = "A loop exits when no handle is active and no request or close is outstanding."},
 
     {"timers",
@@ -44,8 +43,7 @@ const struct lesson lessons[] = {
       {"setTimeout 0 against setImmediate", "timeout-or-immediate.js",
        .explanation =
            "From the top level the order was {order topTimeout topImmediate}. That is a race: 0 means 1 ms, "
-           "and "
-           "the timer wins only if that has passed when the loop starts. This script took {took main "
+           "and the timer wins only if that has passed when the loop starts. This script took {took main "
            "script}.\n\n"
            "From an I/O callback, in the {phase onStat} phase, it was {order ioTimeout ioImmediate}. That is "
            "certain, as check follows poll."}},
@@ -57,9 +55,9 @@ const struct lesson lessons[] = {
      "A server has one thread. Client 1 connects and says nothing for a long time. Client 2 connects later "
      "and speaks sooner. Must it wait for client 1? What does the thread do meanwhile?",
      {{"An echo server", "echo-server.js",
-       .explanation = "They connected as {printed connected}, and were served as {printed served}. The loop "
-                      "slept in epoll "
-                      "for {asleep} of its time, watching both sockets and the listener at once.",
+       .explanation =
+           "They connected as {printed connected}, and were served as {printed served}. The loop slept in "
+           "epoll for {asleep} of its time, watching both sockets and the listener at once.",
        .client = "slow-clients.js"}},
      .moral = "The loop serves whoever is ready. A silent connection costs a descriptor, and no thread.",
      .timelines = true},
@@ -68,11 +66,9 @@ const struct lesson lessons[] = {
      "A file read's journey",
      "What happens between fs.readFile and its callback? Does reading from a socket take the same way?",
      {{"Reading a file", "read-file.js",
-       .explanation =
-           "readFile gave the pool {requests}. For each, Node made a request object and queued it; a worker "
-           "made "
-           "the blocking system call and woke the loop; and the loop called back. onRead ran in {where "
-           "onRead}.\n\n{journey}"},
+       .explanation = "readFile gave the pool {requests}. For each, Node made a request object and queued "
+                      "it; a worker made the blocking system call and woke the loop; and the loop called "
+                      "back. onRead ran in {where onRead}.\n\n{journey}"},
       {"Reading a socket", "read-socket.js",
        .explanation = "Listening, connecting, writing and reading gave the pool {requests}. onData ran in "
                       "{where onData}."}},
@@ -101,13 +97,11 @@ const struct lesson lessons[] = {
      "How long does the ping wait?",
      {{"pbkdf2Sync in the handler", "login-sync.js",
        .explanation = "With pbkdf2Sync the login took {printed login} and the ping {printed ping}. The loop "
-                      "was held for "
-                      "{longest} at a stretch.",
+                      "was held for {longest} at a stretch.",
        .client = "login-clients.js"},
       {"pbkdf2 in the handler", "login-async.js",
        .explanation = "With pbkdf2 the login took {printed login} and the ping {printed ping}. The pool had "
-                      "{requests}, and "
-                      "the loop was held for {longest} at most.",
+                      "{requests}, and the loop was held for {longest} at most.",
        .client = "login-clients.js"}},
      .moral = "The hash costs the same either way. What changes is who else waits for it.",
      .timelines = true,
@@ -159,10 +153,8 @@ const struct lesson lessons[] = {
        .explanation =
            "Microseconds of CPU time for each event, when one comes every 2 ms:\n\n{table descriptors}\n\n"
            "A blocking read is stuck on one descriptor while another is ready. A spin burns all the time "
-           "that "
-           "there is. select and poll sleep, but go through the whole list on each call, and select cannot "
-           "name "
-           "a descriptor past 1023."}},
+           "that there is. select and poll sleep, but go through the whole list on each call, and select "
+           "cannot name a descriptor past 1023."}},
      .moral = "epoll keeps the list in the kernel, so it pays for what is ready, not for what is watched. "
               "kqueue does the same on macOS and the BSDs. Windows' IOCP reports finished operations instead "
               "of ready ones. libuv hides the difference."},
@@ -174,8 +166,7 @@ const struct lesson lessons[] = {
      {{"Four echo servers", "connections.c",
        .explanation =
            "This machine's limits allow {printed clients} clients. Each server had three seconds to take "
-           "them "
-           "in.\n\n{table server}\n\n"
+           "them in.\n\n{table server}\n\n"
            "Memory counts pages, page tables and kernel stacks, but no sockets. Switches are the server's "
            "context switches. The times are for an answer, with 50 requests in flight."}},
      .moral = "One at a time, the first client keeps all the others out. A process or a thread gives each "
@@ -194,18 +185,14 @@ const struct lesson lessons[] = {
            "{where ticked}.\n\n"
            "2. \"One immediate runs per tick.\" One ran in {where first}, and the next in {where second}.\n\n"
            "3. \"pbkdf2Sync uses the pool.\" It held the loop's own thread for {took hash}. In the whole run "
-           "the "
-           "pool had {requests}: {kinds}.\n\n"
+           "the pool had {requests}: {kinds}.\n\n"
            "4. \"Pool results arrive in the pending phase.\" onStat ran in {where onStat}.\n\n"
            "5. \"All I/O uses the pool.\" A socket was connected, written and read, and the pool still saw "
-           "only "
-           "{kinds}. onData ran in {where onData}.\n\n"
+           "only {kinds}. onData ran in {where onData}.\n\n"
            "6. \"The listen callback comes from poll.\" listen is over at once, and onListening came from "
-           "the "
-           "{queue onListening} queue.\n\n"
+           "the {queue onListening} queue.\n\n"
            "7. \"Timers come first in a tick.\" libuv 1.45 moved them to the end. In libuv {libuv} a tick "
-           "is: "
-           "{phases}.\n\n"
+           "is: {phases}.\n\n"
            "8. \"Node has one thread.\" This process had {printed threads}. One of them runs your "
            "JavaScript."}},
      .moral = "When a diagram and a run disagree, believe the run."},

@@ -24,10 +24,9 @@ static const char style[] =
     ".key span{margin-right:1em;white-space:nowrap}.key "
     "i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}"
     ".flame{position:relative;font:12px/19px ui-monospace,monospace;margin-top:.6em}"
-    ".flame "
-    "div{position:absolute;height:19px;box-sizing:border-box;text-indent:4px;overflow:hidden;white-space:"
-    "nowrap;"
-    "text-overflow:ellipsis;color:#1c2128;background:var(--native);border-right:1px solid var(--card)}"
+    ".flame div{position:absolute;height:19px;box-sizing:border-box;text-indent:4px;overflow:hidden;"
+    "white-space:nowrap;text-overflow:ellipsis;color:#1c2128;background:var(--native);"
+    "border-right:1px solid var(--card)}"
     ".flame .js{background:var(--js)}.flame .own{background:var(--own);font-weight:600}"
     ".flame div:hover{filter:brightness(.9)}";
 

@@ -175,8 +175,7 @@ static void gather_notes(struct overview *overview) {
   if (sampled > 0)
     note(overview,
          "For %s, tracing would have cost more than its budget, so phases and work were probed only in "
-         "windows. Lag "
-         "and stalls are exact; time by phase is estimated, and counts of work are partial.",
+         "windows. Lag and stalls are exact; time by phase is estimated, and counts of work are partial.",
          format_duration(sampled).text);
   if (reach_ns > overview->span.from_ns)
     note(overview, "Ticks and work before %s were dropped to bound the trace%s.",
