@@ -200,7 +200,8 @@ GArray *trace_samples(struct trace *trace, const int64_t *episodes, size_t count
 
 // The rest, in time order
 
-GArray *trace_stretches(struct trace *trace, struct range range);  // struct stretch
+// struct stretch. One that is still open ends at the present.
+GArray *trace_stretches(struct trace *trace, struct range range);
 // struct annotation. Process 0 means all.
 GArray *trace_annotations(struct trace *trace, int64_t process, struct range range, size_t limit);
 void trace_visit_annotations(struct trace *trace, int64_t process, struct range range,

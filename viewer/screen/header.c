@@ -117,8 +117,7 @@ static double sampled_share(const struct viewer *viewer, int64_t process) {
   double sampled_ns = 0;
   EACH (const struct stretch, stretch, stretches) {
     if (stretch->kind != STRETCH_SAMPLED || (stretch->process && stretch->process != process)) continue;
-    int64_t end_ns = stretch->end_ns == UNMEASURED ? extent.to_ns : MIN(stretch->end_ns, extent.to_ns);
-    sampled_ns += (double)(end_ns - MAX(stretch->start_ns, extent.from_ns));
+    sampled_ns += (double)(MIN(stretch->end_ns, extent.to_ns) - MAX(stretch->start_ns, extent.from_ns));
   }
   return MIN(sampled_ns / (double)(extent.to_ns - extent.from_ns), 1);
 }

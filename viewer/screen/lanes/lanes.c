@@ -114,9 +114,7 @@ static void read_coverage(struct lanes *lanes) {
       g_array_remove_index_fast(lanes->stretches, i);
       continue;
     }
-    int64_t end_ns =
-        stretch->end_ns == UNMEASURED ? trace_recording(lanes->trace)->duration_ns : stretch->end_ns;
-    struct columns columns = plot_touched(lanes->grid, (struct range){stretch->start_ns, end_ns});
+    struct columns columns = plot_touched(lanes->grid, (struct range){stretch->start_ns, stretch->end_ns});
     enum coverage coverage = stretch->kind == STRETCH_LOST ? COVERAGE_LOST : COVERAGE_SAMPLED;
     for (int column = columns.first; column < columns.end; column++)
       lanes->coverage[column] = MAX(lanes->coverage[column], coverage);
