@@ -6,6 +6,10 @@
 #define TRIGGER_DIVISOR 5
 #define THRIFTY_TRIGGER_DIVISOR 2
 #define PERIOD_DIVISOR 10
+// A span that is sampled and ends as no stall is a false alarm. Past a burst, more than one in this time also
+// makes the trigger thrifty: each interrupts the thread several times, which is dear in a virtual machine.
+#define FALSE_ALARM_NS (500 * NS_PER_MS)
+#define FALSE_ALARM_BURST_NS (10 * FALSE_ALARM_NS)
 // The period doubles each time that a span has lasted this many of them.
 #define PERIODS_A_DOUBLING 250
 #define THRIFTY_PERIODS_A_DOUBLING 10
@@ -263,10 +267,17 @@ static int64_t period_at(const struct watch *watch, int64_t age_ns) {
   return period;
 }
 
+static void end_false_alarm(struct watch *watch, int64_t ns) {
+  watch->alarms_forgiven_ns =
+      CLAMP(watch->alarms_forgiven_ns, ns, ns + FALSE_ALARM_BURST_NS) + FALSE_ALARM_NS;
+  close_inquiry(&watch->span);
+}
+
 // Follows the span or the overrun wait that is under way. Returns when it will be old enough to sample.
 static int64_t follow_present(struct watch *watch, int64_t ns, int64_t *start_ns) {
   struct loop_fold *fold = watch->fold;
-  int64_t divisor = watch->program->context->thrifty ? THRIFTY_TRIGGER_DIVISOR : TRIGGER_DIVISOR;
+  bool thrifty = watch->program->context->thrifty || watch->alarms_forgiven_ns > ns + FALSE_ALARM_BURST_NS;
+  int64_t divisor = thrifty ? THRIFTY_TRIGGER_DIVISOR : TRIGGER_DIVISOR;
   int64_t trigger_ns = MIN(threshold_ns(watch) / divisor, OUTSIDE_TRIGGER_NS);
   int64_t overrun_start_ns = fold->observed && fold->waiting ? loop_fold_deadline(fold) : INT64_MAX;
   if (watch->overrun.open && watch->overrun.episode.start_ns != overrun_start_ns) {
@@ -275,7 +286,7 @@ static int64_t follow_present(struct watch *watch, int64_t ns, int64_t *start_ns
   }
   bool in_span = fold->observed && !fold->waiting;
   if (watch->span.open && (!in_span || watch->span.episode.start_ns != fold->span.start_ns))
-    close_inquiry(&watch->span);
+    end_false_alarm(watch, ns);
   *start_ns = in_span ? fold->span.start_ns : overrun_start_ns;
   if (in_span && fold->span.kind != EPISODE_STALL && !fold->left_alive && !fold->span.began_earlier)
     trigger_ns = OUTSIDE_TRIGGER_NS;

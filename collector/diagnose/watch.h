@@ -25,7 +25,7 @@ struct watch {
   int64_t (*loop_id)(void *owner);
 
   bool active;  // for the owner to read: samples are wanted
-  int64_t period_ns, next_reading_ns, overrun_end_ns;
+  int64_t period_ns, next_reading_ns, overrun_end_ns, alarms_forgiven_ns;
   struct perf_sampler *perf;
   struct thread_reading reading;
   struct peer_cache peers;

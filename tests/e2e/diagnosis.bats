@@ -57,6 +57,11 @@ sampled_less() {
   sampled_less 9
 }
 
+@test "a loop with many spans that fall short of a stall is sampled later, and its stalls still have their culprit" {
+  launched "$NODE" "$SCENES_JS" nearStalls
+  holds '[.stalls[] | select(.samples >= 3 and .culprit.function == "burn").samples] | length >= 14 and sort[length / 2 | floor] <= 6'
+}
+
 @test "sampling cuts no system call short, through perf or without it" {
   launched "$SCENES" sleep_between_work
   holds '.stalls[0].samples > 50'
