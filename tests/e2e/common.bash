@@ -24,7 +24,8 @@ common_teardown() {
   local pid
   for pid in "${STARTED[@]}"; do kill -KILL -- "-$pid" 2>/dev/null || true; done
   ((${#STARTED[@]} == 0)) || wait "${STARTED[@]}" 2>/dev/null || true
-  rm -rf "$SCRATCH"
+  # What ran in tmux may still be writing as it ends.
+  eventually rm -rf "$SCRATCH"
 }
 
 setup() { common_setup; }
