@@ -176,30 +176,35 @@ use_deleted_v8() {
   soon 100 '(own | map(.function)) == ["mine"] and (names | index("hold") and index("listOnTimeout"))'
 }
 
-# True of a stack that churn.js can have had.
+# True of a stack that churn.js can have had. Line 0 is no line, as when a source moves while it is first read.
 GENUINE='[.frames[] | select(.file // "" | startswith("/srv/"))] as $frames |
   ($frames | map(.file) | unique | length) <= 1 and
   ($frames | map(.file[-4:-3] as $family | [.function, .line] |
-    if . == ["inner" + $family, 3] or . == ["(anonymous)", 3] then 0
-    elif .[0] == "middle" + $family and (.[1] | IN(2, 4)) then 1
-    elif .[0] == "outer" + $family and (.[1] | IN(1, 5)) then 2 else -1 end) |
+    if (.[0] | IN("inner" + $family, "(anonymous)")) and (.[1] | IN(0, 3)) then 0
+    elif .[0] == "middle" + $family and (.[1] | IN(0, 2, 4)) then 1
+    elif .[0] == "outer" + $family and (.[1] | IN(0, 1, 5)) then 2 else -1 end) |
     all(. >= 0) and . == unique)'
+
+all_genuine() {
+  share_holds 100 "$GENUINE"
+  share_holds 98 'all(own[]; .line > 0)'
+}
 
 @test "heavy garbage collection gives no frame that was not on the stack" {
   start "$NODE" --max-semi-space-size=1 --stress-compaction "$STACKS/churn.js"
   sample --count 800
-  share_holds 100 "$GENUINE"
+  all_genuine
   share_holds 50 'any(names[]; startswith("outer"))'
   share_holds 10 'any(names[]; test("CollectGarbage")) and any(names[]; startswith("outer"))'
   sample --count 300 --late 5
-  share_holds 100 "$GENUINE"
+  all_genuine
 }
 
 @test "nor do a thousand recorded stalls" {
   loopscope record --threshold 5ms -o trace -- "$NODE" --max-semi-space-size=1 "$STACKS/churn.js" 1050 2>/dev/null
   report_holds trace '(.stalls | length) >= 1000'
   jq -c '.stalls[] | select(.stack | length > 0) | {frames: .stack}' report.json >samples
-  share_holds 100 "$GENUINE"
+  all_genuine
   share_holds 50 'any(names[]; startswith("outer"))'
   share_holds 100 'all(.frames[]; .file // "" | endswith("libloopscope.so") | not)'
 }
