@@ -91,7 +91,9 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
   for (int i = 0; i < TRIAL_STEPS; i++) {
     struct place place;
     uint64_t callee = 0;
-    if (!locator_find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
+    // Most suspects are no address at all. Any other may be in code that is newer than our list of mappings.
+    __typeof__(locator_find) *find = i == 0 && suspect ? locator_find : locator_find_code;
+    if (!find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
     if (place.image && cfi_is_signal_return(place.image, place.address)) return true;
     // V8 rewrites its own return addresses when it throws code away or enters a function midway.
     if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee) &&

@@ -208,3 +208,18 @@ all_genuine() {
   share_holds 50 'any(names[]; startswith("outer"))'
   share_holds 100 'all(.frames[]; .file // "" | endswith("libloopscope.so") | not)'
 }
+
+@test "a sleeping Worker's frames are found in code that was mapped since the last sample" {
+  cat >late.js <<'END'
+const { Worker, isMainThread } = require('node:worker_threads');
+if (isMainThread) setTimeout(() => {
+  for (const end = Date.now() + 100; Date.now() < end; );
+  setTimeout(() => new Worker(__filename), 50);
+}, 100);
+else setTimeout(function parked() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400); }, 100);
+END
+  loopscope record -o trace -- "$NODE" late.js 2>/dev/null
+  report_holds trace 'any(.episodes[]; .kind == "parked" and .culprit.function == "parked") and all(.findings[]; .cause != "wait")'
+  loopscope export -f folded trace | grep '^parked;' >stacks
+  run -1 grep -v ';parked ' stacks
+}
