@@ -88,13 +88,13 @@ const scenes = {
     process.on('SIGUSR2', () => burn(120));
     setInterval(() => fs.stat('.', () => {}), 20);
   },
-  // Deep stacks and little rest, so that sampling them costs more than its share.
   async nearStalls() {
     for (let span = 1; span <= 110; span++) {
       await sleep(2);
       burn(span > 20 && span % 6 === 0 ? 55 : 22);
     }
   },
+  // Deep stacks and little rest, so that sampling them costs more than its share.
   endlessStalls() {
     let left = 150;
     const descend = (depth) => (depth ? descend(depth - 1) + 1 : burn(55));
