@@ -20,7 +20,7 @@ LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lib
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP
 
 # Everything but main() goes into one archive, which the tests link too.
-SOURCES := $(filter-out %.bpf.c cli/main.c,$(sort $(shell find trace bpf collector viewer cli -name '*.c' -not -path '*/lessons/*')))
+SOURCES := $(filter-out %.bpf.c cli/main.c,$(sort $(shell find trace bpf collector viewer classroom cli -name '*.c' -not -path '*/lessons/*')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CORE := $(BUILD)/core.a
 

@@ -2,13 +2,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "classroom/curriculum.h"
+#include "classroom/facts.h"
+#include "classroom/files.h"
+#include "classroom/run.h"
 #include "cli/command.h"
-#include "cli/learn_run.h"
 #include "cli/scratch.h"
-#include "collector/launch/invoker.h"
-#include "viewer/learn/curriculum.h"
-#include "viewer/learn/facts.h"
-#include "viewer/learn/files.h"
+#include "collector/record/launch/invoker.h"
 #include "viewer/screen/terminal/terminal.h"
 #include "viewer/text.h"
 

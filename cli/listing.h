@@ -1,7 +1,7 @@
 // The table of processes that `ps` prints and `top` picks from.
 #pragma once
 
-#include "collector/survey.h"
+#include "collector/record/listing.h"
 
 enum { LISTING_COLUMNS = 8 };
 extern const char *const listing_header[LISTING_COLUMNS + 1];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "collector/recorder.h"
+#include "collector/record/recorder.h"
 
 // Declare with g_auto(scoped_recording), zeroed.
 typedef struct recording_request {

@@ -2,7 +2,7 @@
 
 #include <glib/gstdio.h>
 
-#include "collector/launch/invoker.h"
+#include "collector/record/launch/invoker.h"
 
 char *scratch_folder_new(GError **error) {
   invoker_own_files(true);

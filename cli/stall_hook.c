@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collector/launch/invoker.h"
+#include "collector/record/launch/invoker.h"
 
 enum { MAX_WAITING = 100, PATIENCE_MS = 30000 };
 

@@ -8,7 +8,7 @@
 #include "cli/listing.h"
 #include "cli/recording.h"
 #include "cli/scratch.h"
-#include "collector/launch/invoker.h"
+#include "collector/record/launch/invoker.h"
 #include "trace/reader.h"
 #include "viewer/screen/picker.h"
 #include "viewer/screen/screen.h"

@@ -1,5 +1,5 @@
+#include "classroom/show/show.h"
 #include "cli/command.h"
-#include "viewer/learn/show/show.h"
 #include "viewer/screen/screen.h"
 
 static int run(const struct command *command, int argc, char **argv, GError **error) {

@@ -7,7 +7,7 @@ FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(CORE)
 	$(CC) $(SANITIZER_FLAGS) -fsanitize=fuzzer $^ $(FUZZ_LINK) $(LIBS) -o $@
 
-$(BUILD)/tests/fuzz/v8_reader $(BUILD)/tests/fuzz/image: FUZZ_LINK := -rdynamic -Wl,--wrap=target_open_file
+$(BUILD)/tests/fuzz/v8_reader $(BUILD)/tests/fuzz/image: FUZZ_LINK := -rdynamic -Wl,--wrap=proc_open_file
 
 $(FUZZ_BUILD)/corpus/image/program: tests/programs/stacks/native.c
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 # The classroom's lessons in C are built here, since a student may have no compiler. They are traced, so they take
 # no sanitizer. They find the library beside their own folder, both in the build tree and once installed.
-LESSON_SOURCES := viewer/learn/lessons
+LESSON_SOURCES := classroom/lessons
 LESSONS := $(addprefix $(BUILD)/lessons/,phases primes-queue-work waiting connections)
 
 $(BUILD)/lessons/%: $(LESSON_SOURCES)/%.c $(wildcard $(LESSON_SOURCES)/*.h) $(BUILD)/libloopscope.so
@@ -11,6 +11,6 @@ $(BUILD)/lessons/%: $(LESSON_SOURCES)/%.c $(wildcard $(LESSON_SOURCES)/*.h) $(BU
 $(BUILD)/lessons/connections: $(LESSON_SOURCES)/crowd.c
 
 # The compiler does not list what the assembler embeds.
-$(BUILD)/viewer/learn/files.o: $(wildcard $(LESSON_SOURCES)/* viewer/learn/*/*js viewer/learn/*/*.html)
+$(BUILD)/classroom/files.o: $(wildcard $(LESSON_SOURCES)/* classroom/*/*js classroom/*/*.html)
 
 all: $(LESSONS)

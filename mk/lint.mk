@@ -1,4 +1,4 @@
-PROJECT_FOLDERS := $(wildcard trace probe bpf collector viewer cli demo tests packaging scripts)
+PROJECT_FOLDERS := $(wildcard trace probe bpf collector viewer classroom cli demo tests packaging scripts)
 C_FILES := $(sort $(shell find $(PROJECT_FOLDERS) -name node_modules -prune -o -name "*.[ch]" -print))
 SHELL_FILES = $(shell find $(PROJECT_FOLDERS) -name '*.bats' -o -name '*.bash') \
   $(shell grep -rlsE --exclude-dir=node_modules '^#!.*\b(ba)?sh$$' .ci $(PROJECT_FOLDERS))

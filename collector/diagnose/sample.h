@@ -1,7 +1,7 @@
 // One observation of a thread, resolved into names. It is reference-counted, and owns all that it points to.
 #pragma once
 
-#include "collector/diagnose/syscall.h"
+#include "collector/sample/syscall.h"
 
 struct sample {
   int64_t time_ns;

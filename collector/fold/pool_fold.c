@@ -52,8 +52,8 @@ static void read_size(struct pool_fold *pool) {
   uint32_t size = 0;
   pool->used = true;
   if (pool->threads != UNMEASURED || !program->libuv || !program->libuv->pool_size) return;
-  if (target_read(program->target, program->libuv->pool_size + program->libuv_bias, &size, sizeof size) &&
-      size && size <= MAX_THREADS)
+  if (proc_read(program->proc, program->libuv->pool_size + program->libuv_bias, &size, sizeof size) && size &&
+      size <= MAX_THREADS)
     program_set_pool_size(program, pool->threads = (int32_t)size);
 }
 
@@ -121,7 +121,7 @@ static struct request *add(struct pool_fold *pool, const struct event_queued *ev
 
 static struct request *add_from_memory(struct pool_fold *pool, uint64_t item, int64_t ns) {
   struct event_queued event;
-  event_fill_queued(pool->program->target, &event, 0, item);
+  event_fill_queued(pool->program->proc, &event, 0, item);
   return event.head.value >= REQUEST_FS && event.head.value <= REQUEST_RANDOM ? add(pool, &event, 0, ns)
                                                                               : NULL;
 }

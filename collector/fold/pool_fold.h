@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/fold/loop_fold.h"
-#include "collector/program.h"
+#include "collector/tracee/program.h"
 
 // A request that is outstanding.
 struct request {

@@ -53,12 +53,12 @@ GHashTable *request_names_new(void) {
 static const char *symbol_at(struct program *program, uint64_t address) {
   uint64_t bias;
   struct symbol symbol;
-  struct image *image = target_image_at(program->target, address, &bias);
+  struct image *image = proc_image_at(program->proc, address, &bias);
   return image && image_symbol_at(image, address - bias, &symbol) ? symbol.name : NULL;
 }
 
 static const struct mapping *code_at(struct program *program, uint64_t address) {
-  const struct mapping *mapping = target_mapping_at(program->target, address);
+  const struct mapping *mapping = proc_mapping_at(program->proc, address);
   return mapping && mapping->executable && mapping->path[0] == '/' ? mapping : NULL;
 }
 
@@ -68,14 +68,14 @@ static char *name_node_job(struct program *program, const struct event_queued *e
   for (size_t index = 0; symbol && index < G_N_ELEMENTS(node_jobs); index++)
     if (strstr(symbol, node_jobs[index].part)) return g_strdup(node_jobs[index].kind);
   char type[16];
-  struct target *target = program->target;
-  layout_read_text(target, type, PEEK_WORD(event->item - UV_WORK_ITEM + UV_WORK_SIZE), sizeof type);
+  struct proc *proc = program->proc;
+  layout_read_text(proc, type, PEEK_WORD(event->item - UV_WORK_ITEM + UV_WORK_SIZE), sizeof type);
   if (strcmp(type, "node_api") == 0) return g_strdup(addon);
   return strcmp(type, "crypto") == 0 || strcmp(type, "zlib") == 0 ? g_strdup(type) : NULL;
 }
 
 static char *name_function(struct program *program, uint64_t address) {
-  if (!code_at(program, address)) target_refresh(program->target);
+  if (!code_at(program, address)) proc_refresh(program->proc);
   const struct mapping *mapping = code_at(program, address);
   if (!mapping) return NULL;
   const char *symbol = program->is_node ? NULL : symbol_at(program, address);
@@ -105,8 +105,8 @@ static bool is_addon_code(struct program *program, uint64_t address) {
 // The request may be gone by now, and then it keeps the plain name.
 static struct request_name addon_name(GHashTable *cache, struct program *program, uint64_t item, bool first) {
   uint64_t fields[ADDON_FIELDS] = {0};
-  target_read(program->target, item - UV_WORK_ITEM + UV_WORK_SIZE, fields, sizeof fields);
-  if (first) target_refresh(program->target);
+  proc_read(program->proc, item - UV_WORK_ITEM + UV_WORK_SIZE, fields, sizeof fields);
+  if (first) proc_refresh(program->proc);
   for (size_t index = 0; index < ADDON_FIELDS; index++)
     if (is_addon_code(program, fields[index])) return function_name(cache, program, fields[index]);
   return (struct request_name){addon, 0};
@@ -117,7 +117,7 @@ static struct request_name work_name(GHashTable *cache, struct program *program,
   if (!program->is_node) return function_name(cache, program, event->operation);
   if (!code_at(program, event->operation) || is_addon_code(program, event->operation))
     return function_name(cache, program, event->operation);
-  struct target *target = program->target;
+  struct proc *proc = program->proc;
   uint64_t vtable = event->owner ? event->owner : PEEK_WORD(event->item - UV_WORK_ITEM - NODE_WORK_REQUEST);
   const char *kind = g_hash_table_lookup(cache, GSIZE_TO_POINTER(vtable));
   bool first = !kind;

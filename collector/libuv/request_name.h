@@ -1,7 +1,7 @@
 // Names threadpool requests as people know them: "fs.open", "dns.lookup", "crypto.pbkdf2", a C function.
 #pragma once
 
-#include "collector/program.h"
+#include "collector/tracee/program.h"
 #include "trace/event.h"
 
 struct request_name {

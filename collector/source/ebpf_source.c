@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "collector/census.h"
 #include "collector/source/budget.h"
 #include "collector/source/site_plans.h"
+#include "collector/tracee/census.h"
 
 #define DEFAULT_BUDGET 0.02
 
@@ -254,9 +254,9 @@ void ebpf_drain(struct ebpf *ebpf, int64_t ns) {
 }
 
 // Our own code, wherever it was loaded from.
-static struct tracer_self find_self(struct target *self) {
+static struct tracer_self find_self(struct proc *self) {
   uint64_t address = (uint64_t)find_self, bias, offset;
-  struct image *image = self ? target_image_at(self, address, &bias) : NULL;
+  struct image *image = self ? proc_image_at(self, address, &bias) : NULL;
   if (!image || !image_file_offset(image, address - bias, &offset)) return (struct tracer_self){-1, 0};
   return (struct tracer_self){image_fd(image), address - offset};
 }
@@ -265,7 +265,7 @@ bool ebpf_open(struct session *session, struct tracee *(*adopt)(struct session *
   if (session->ebpf) return true;
   g_autofree struct ebpf *ebpf = g_new(struct ebpf, 1);
   *ebpf = (struct ebpf){.session = session, .adopt = adopt};
-  g_autoptr(target_t) self = target_open(getpid(), NULL);
+  g_autoptr(proc_t) self = proc_open(getpid(), NULL);
   const char *problem = NULL;
   ebpf->tracer = tracer_open(find_self(self), consume, ebpf, &problem);
   if (!ebpf->tracer) return fail(error, "%s", problem);

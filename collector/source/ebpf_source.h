@@ -1,7 +1,7 @@
 // Feeds tracees from the eBPF programs.
 #pragma once
 
-#include "collector/session.h"
+#include "collector/record/pass.h"
 
 // Loads the programs, once. A process that is followed but has no tracee gets one, from `adopt`, at its first
 // wait.

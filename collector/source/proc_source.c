@@ -1,6 +1,6 @@
 #include "collector/source/proc_source.h"
 
-#include "collector/census.h"
+#include "collector/tracee/census.h"
 
 // A queue that holds something is given this long to show that it is stuck, and its workers to be named.
 #define QUEUE_PATIENCE_NS (250 * NS_PER_MS)

@@ -2,7 +2,7 @@
 // still is.
 #pragma once
 
-#include "collector/tracee.h"
+#include "collector/tracee/tracee.h"
 
 void proc_source_start(struct tracee *tracee);
 // Whether enough has been seen to say what each loop and the pool are doing.

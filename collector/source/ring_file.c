@@ -6,20 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collector/proc/proc.h"
 #include "collector/proc/procfs.h"
-#include "collector/proc/target.h"
 
 int ring_file_find(pid_t pid) {
   g_autoptr(GArray) descriptors = procfs_find_descriptors(pid, "/memfd:" RING_NAME " (deleted)", 1);
   if (!descriptors->len) return -1;
   // A fork that has yet to use epoll has its parent's descriptor, but no mapping.
-  g_autoptr(target_t) target = target_open(pid, NULL);
+  g_autoptr(proc_t) proc = proc_open(pid, NULL);
   g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", pid, g_array_index(descriptors, int, 0));
-  int handle = target ? open(path, O_PATH | O_CLOEXEC) : -1;
+  int handle = proc ? open(path, O_PATH | O_CLOEXEC) : -1;
   struct stat file;
   size_t count = 0;
   const struct mapping *mappings =
-      handle >= 0 && fstat(handle, &file) == 0 ? target_mappings(target, &count) : NULL;
+      handle >= 0 && fstat(handle, &file) == 0 ? proc_mappings(proc, &count) : NULL;
   for (size_t index = 0; index < count; index++)
     if (mappings[index].inode == file.st_ino && mappings[index].device == file.st_dev &&
         g_str_has_prefix(mappings[index].path, "/memfd:"))

@@ -1,7 +1,7 @@
 // Feeds a tracee from the ring of the probe inside it.
 #pragma once
 
-#include "collector/tracee.h"
+#include "collector/tracee/tracee.h"
 
 // Takes over the descriptor and begins a session. `launched` says that the process is our descendant, and has
 // yet to run a loop. False if it is no ring of this version, or another collector is reading it.

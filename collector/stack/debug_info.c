@@ -30,8 +30,8 @@ static struct build_id build_id_of(struct image *image) {
   return id;
 }
 
-static struct image *open_with_id(struct target *target, const char *path, struct build_id wanted) {
-  struct image *image = image_open(target_open_file(target, path));
+static struct image *open_with_id(struct proc *proc, const char *path, struct build_id wanted) {
+  struct image *image = image_open(proc_open_file(proc, path));
   if (!image) return NULL;
   struct build_id id = build_id_of(image);
   if (id.size > 0 && id.size == wanted.size && memcmp(id.bytes, wanted.bytes, (size_t)id.size) == 0)
@@ -40,12 +40,12 @@ static struct image *open_with_id(struct target *target, const char *path, struc
   return NULL;
 }
 
-static struct image *open_by_id(struct target *target, struct build_id id) {
+static struct image *open_by_id(struct proc *proc, struct build_id id) {
   if (id.size < 2 || id.size > 64) return NULL;
   g_autoptr(GString) path = g_string_new(DEBUG_FOLDER "/.build-id/");
   for (ssize_t i = 0; i < id.size; i++)
     g_string_append_printf(path, i == 1 ? "/%02x" : "%02x", ((const uint8_t *)id.bytes)[i]);
-  return open_with_id(target, g_string_append(path, ".debug")->str, id);
+  return open_with_id(proc, g_string_append(path, ".debug")->str, id);
 }
 
 static uint32_t crc32_of(const uint8_t *bytes, size_t size) {
@@ -57,8 +57,8 @@ static uint32_t crc32_of(const uint8_t *bytes, size_t size) {
   return ~crc;
 }
 
-static struct image *open_with_checksum(struct target *target, const char *path, uint32_t checksum) {
-  struct image *image = image_open(target_open_file(target, path));
+static struct image *open_with_checksum(struct proc *proc, const char *path, uint32_t checksum) {
+  struct image *image = image_open(proc_open_file(proc, path));
   size_t size = 0;
   const uint8_t *bytes = image ? (const uint8_t *)elf_rawfile(image_elf(image), &size) : NULL;
   if (bytes && size <= MAX_CHECKSUMMED_BYTES && crc32_of(bytes, size) == checksum) return image;
@@ -67,20 +67,19 @@ static struct image *open_with_checksum(struct target *target, const char *path,
 }
 
 struct origin {
-  struct target *target;
+  struct proc *proc;
   const char *path;
 };
 
-static void find_separate(struct debug_info *info, struct target *target) {
+static void find_separate(struct debug_info *info, struct proc *proc) {
   struct build_id id = build_id_of(info->image);
-  info->separate = open_by_id(target, id);
+  info->separate = open_by_id(proc, id);
   GElf_Word checksum;
   const char *link = dwelf_elf_gnu_debuglink(image_elf(info->image), &checksum);
   static const char *const places[][2] = {{"/", ""}, {"/", ".debug"}, {DEBUG_FOLDER, ""}};
   for (size_t i = 0; i < G_N_ELEMENTS(places) && link && !info->separate; i++) {
     g_autofree char *path = g_build_filename(places[i][0], info->folder, places[i][1], link, NULL);
-    info->separate =
-        id.size > 0 ? open_with_id(target, path, id) : open_with_checksum(target, path, checksum);
+    info->separate = id.size > 0 ? open_with_id(proc, path, id) : open_with_checksum(proc, path, checksum);
     // Holding a reference to itself, the image would never be freed.
     if (info->separate == info->image) image_close(g_steal_pointer(&info->separate));
   }
@@ -103,7 +102,7 @@ static void *debug_info_new(struct image *image, void *context) {
   struct debug_info *info = g_new0(struct debug_info, 1);
   info->image = image;
   info->folder = g_path_get_dirname(origin->path);
-  if (!section_named(image, ".debug_info")) find_separate(info, origin->target);
+  if (!section_named(image, ".debug_info")) find_separate(info, origin->proc);
   return info;
 }
 
@@ -117,8 +116,8 @@ static void debug_info_free(void *data) {
   g_free(info);
 }
 
-struct debug_info *debug_info_of(struct image *image, struct target *target, const char *path) {
-  return image_attachment(image, debug_info_new, &(struct origin){target, path}, debug_info_free);
+struct debug_info *debug_info_of(struct image *image, struct proc *proc, const char *path) {
+  return image_attachment(image, debug_info_new, &(struct origin){proc, path}, debug_info_free);
 }
 
 bool debug_info_symbol_at(struct debug_info *info, uint64_t address, struct symbol *symbol) {
@@ -152,15 +151,15 @@ static Dwarf *open_dwarf(struct image *image) {
 
 // Left alone, libdw would open the shared file itself: in our root, with our rights, and even if it is a
 // FIFO.
-static bool attach_shared(struct debug_info *info, struct target *target) {
+static bool attach_shared(struct debug_info *info, struct proc *proc) {
   const char *link;
   struct build_id id = {0};
   id.size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &link, &id.bytes);
   if (id.size <= 0) return true;
   g_autofree char *path =
       g_canonicalize_filename(link, g_path_is_absolute(info->folder) ? info->folder : "/");
-  info->shared = open_by_id(target, id);
-  if (!info->shared) info->shared = open_with_id(target, path, id);
+  info->shared = open_by_id(proc, id);
+  if (!info->shared) info->shared = open_with_id(proc, path, id);
   if (info->shared == info->image) image_close(g_steal_pointer(&info->shared));
   info->shared_dwarf = info->shared ? open_dwarf(info->shared) : NULL;
   if (!info->shared_dwarf || dwelf_dwarf_gnu_debugaltlink(info->shared_dwarf, &link, &id.bytes) > 0)
@@ -169,11 +168,11 @@ static bool attach_shared(struct debug_info *info, struct target *target) {
   return true;
 }
 
-static Dwarf *dwarf_of(struct debug_info *info, struct target *target) {
+static Dwarf *dwarf_of(struct debug_info *info, struct proc *proc) {
   if (info->dwarf_tried) return info->dwarf;
   info->dwarf_tried = true;
   info->dwarf = open_dwarf(info->separate ? info->separate : info->image);
-  if (info->dwarf && !attach_shared(info, target)) dwarf_end(g_steal_pointer(&info->dwarf));
+  if (info->dwarf && !attach_shared(info, proc)) dwarf_end(g_steal_pointer(&info->dwarf));
   return info->dwarf;
 }
 
@@ -235,10 +234,10 @@ static Dwarf_Line *nearest_numbered(Dwarf_Die *unit, Dwarf_Die *scope, uint64_t 
   return exact;
 }
 
-bool debug_info_covers_main(struct debug_info *info, struct target *target) {
+bool debug_info_covers_main(struct debug_info *info, struct proc *proc) {
   if (!info->main_sought) {
     info->main_sought = true;
-    Dwarf *dwarf = dwarf_of(info, target);
+    Dwarf *dwarf = dwarf_of(info, proc);
     struct symbol symbol;
     Dwarf_Die unit;
     info->covers_main = dwarf &&
@@ -248,9 +247,9 @@ bool debug_info_covers_main(struct debug_info *info, struct target *target) {
   return info->covers_main;
 }
 
-size_t debug_info_locate(struct debug_info *info, struct target *target, uint64_t address,
+size_t debug_info_locate(struct debug_info *info, struct proc *proc, uint64_t address,
                          struct source_location locations[MAX_INLINE_DEPTH]) {
-  Dwarf *dwarf = dwarf_of(info, target);
+  Dwarf *dwarf = dwarf_of(info, proc);
   Dwarf_Die unit;
   Dwarf_Files *files;
   Dwarf_Line *line = dwarf && find_unit(dwarf, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;

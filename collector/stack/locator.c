@@ -15,7 +15,7 @@ struct builtins_copy {
 };
 
 struct locator {
-  struct target *target;
+  struct proc *proc;
   int64_t refreshed_us;
   bool refreshed_in_walk;
   struct image *v8;
@@ -25,9 +25,9 @@ struct locator {
   GHashTable *used_images;
 };
 
-struct locator *locator_new(struct target *target) {
+struct locator *locator_new(struct proc *proc) {
   struct locator *locator = g_new0(struct locator, 1);
-  locator->target = target;
+  locator->proc = proc;
   locator->used_images = g_hash_table_new(NULL, NULL);
   return locator;
 }
@@ -46,11 +46,11 @@ static bool holds_v8(struct image *image) {
 
 static void find_v8(struct locator *locator) {
   size_t count;
-  const struct mapping *mappings = target_mappings(locator->target, &count);
+  const struct mapping *mappings = proc_mappings(locator->proc, &count);
   for (size_t i = 0; i < count && !locator->v8; i++) {
     uint64_t bias;
     struct image *image =
-        mappings[i].executable ? target_image_at(locator->target, mappings[i].start, &bias) : NULL;
+        mappings[i].executable ? proc_image_at(locator->proc, mappings[i].start, &bias) : NULL;
     if (!image) continue;
     g_hash_table_add(locator->used_images, image);
     if (!holds_v8(image)) continue;
@@ -63,7 +63,7 @@ void locator_refresh(struct locator *locator) {
   if (locator->refreshed_in_walk) return;
   locator->refreshed_in_walk = true;
   locator->refreshed_us = g_get_monotonic_time();
-  target_refresh(locator->target);
+  proc_refresh(locator->proc);
   find_v8(locator);
 }
 
@@ -88,8 +88,8 @@ void locator_drop_pages(struct locator *locator) {
 static uint64_t find_original(struct locator *locator, uint64_t start) {
   uint8_t first[256], later[256];
   const size_t apart = MIN_BUILTINS_BYTES / 2;
-  if (!target_read(locator->target, start, first, sizeof first) ||
-      !target_read(locator->target, start + apart, later, sizeof later))
+  if (!proc_read(locator->proc, start, first, sizeof first) ||
+      !proc_read(locator->proc, start + apart, later, sizeof later))
     return 0;
   size_t count, size;
   const GElf_Phdr *segments = image_segments(locator->v8, &count);
@@ -118,13 +118,13 @@ static uint64_t builtins_original(struct locator *locator, const struct mapping 
 }
 
 bool locator_find(struct locator *locator, uint64_t address, struct place *place) {
-  const struct mapping *mapping = target_mapping_at(locator->target, address);
+  const struct mapping *mapping = proc_mapping_at(locator->proc, address);
   *place = (struct place){.path = ""};
   if (!mapping) return false;
   place->executable = mapping->executable;
   if (mapping->inode || strcmp(mapping->path, "[vdso]") == 0) {
     uint64_t bias = 0;
-    if (mapping->executable) place->image = target_image_at(locator->target, address, &bias);
+    if (mapping->executable) place->image = proc_image_at(locator->proc, address, &bias);
     if (place->image) g_hash_table_add(locator->used_images, place->image);
     place->address = address - bias;
     place->path = mapping->path;

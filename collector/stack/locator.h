@@ -1,8 +1,8 @@
-// Says which file the code at an address came from, keeping the target's mappings fresh enough for that.
+// Says which file the code at an address came from, keeping the process's mappings fresh enough for that.
 #pragma once
 
 #include "collector/proc/image.h"
-#include "collector/proc/target.h"
+#include "collector/proc/proc.h"
 
 struct place {
   struct image *image;  // NULL for code generated at run time, and for a file that cannot be read
@@ -14,7 +14,7 @@ struct place {
 
 struct locator;
 
-struct locator *locator_new(struct target *target);
+struct locator *locator_new(struct proc *proc);
 void locator_free(struct locator *locator);
 
 // Starts a walk, within which locator_refresh reads the mappings at most once.
@@ -29,5 +29,5 @@ bool locator_find_code(struct locator *locator, uint64_t address, struct place *
 // The image that holds V8, or NULL.
 struct image *locator_v8(struct locator *locator);
 
-// Gives back the pages read from the target's images.
+// Gives back the pages read from the process's images.
 void locator_drop_pages(struct locator *locator);

@@ -17,7 +17,7 @@ struct block {
 };
 
 struct memory {
-  struct target *target;
+  struct proc *proc;
   const struct snapshot *snapshot;
   int64_t ration;
   struct block blocks[BLOCK_COUNT];
@@ -27,11 +27,11 @@ void memory_forget(struct memory *memory) {
   for (size_t i = 0; i < BLOCK_COUNT; i++) memory->blocks[i].number = 0;
 }
 
-struct memory *memory_begin(struct target *target, const struct snapshot *snapshot) {
+struct memory *memory_begin(struct proc *proc, const struct snapshot *snapshot) {
   static struct memory only;
   struct memory *memory = &only;
   memory_forget(memory);
-  memory->target = target;
+  memory->proc = proc;
   memory->snapshot = snapshot;
   memory->ration = RATION_BYTES;
   return memory;
@@ -39,7 +39,7 @@ struct memory *memory_begin(struct target *target, const struct snapshot *snapsh
 
 static bool read_target(struct memory *memory, uint64_t address, void *buffer, size_t size) {
   memory->ration -= SYSTEM_CALL_COST;
-  return target_read(memory->target, address, buffer, size);
+  return proc_read(memory->proc, address, buffer, size);
 }
 
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size) {

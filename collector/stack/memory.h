@@ -1,4 +1,4 @@
-// A target's memory for the length of one walk: cached, since a walk makes hundreds of small reads, and
+// A process's memory for the length of one walk: cached, since a walk makes hundreds of small reads, and
 // rationed, so that no forged structure can keep us reading.
 #pragma once
 
@@ -6,9 +6,9 @@
 
 struct memory;
 
-// Walks take turns, so there is one cache for all targets. This empties it and renews the ration, and borrows
-// its arguments until the next call.
-struct memory *memory_begin(struct target *target, const struct snapshot *snapshot);
+// Walks take turns, so there is one cache for all processes. This empties it and renews the ration, and
+// borrows its arguments until the next call.
+struct memory *memory_begin(struct proc *proc, const struct snapshot *snapshot);
 
 // These two read the process as it is now. The word is 0 if it cannot be read.
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);

@@ -15,15 +15,15 @@ struct answer {
 };
 
 struct native_names {
-  struct target *target;
+  struct proc *proc;
   struct locator *locator;
   GHashTable *answers;
   GStringChunk *strings;
 };
 
-struct native_names *native_names_new(struct target *target, struct locator *locator) {
+struct native_names *native_names_new(struct proc *proc, struct locator *locator) {
   struct native_names *names = g_new(struct native_names, 1);
-  *names = (struct native_names){target, locator, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+  *names = (struct native_names){proc, locator, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                  g_string_chunk_new(4096)};
   return names;
 }
@@ -82,13 +82,13 @@ static struct answer *work_out(struct native_names *names, const struct place *p
   const char *function = NULL;
   bool own = false;
   if (place->image) {
-    struct debug_info *info = debug_info_of(place->image, names->target, place->path);
+    struct debug_info *info = debug_info_of(place->image, names->proc, place->path);
     struct symbol symbol;
     if (debug_info_symbol_at(info, place->address, &symbol)) function = keep_function(names, symbol.name);
     if (!is_runtime(names, place)) {
-      located = debug_info_locate(info, names->target, place->address, locations);
+      located = debug_info_locate(info, names->proc, place->address, locations);
       // In a program built with debug information, code that has none was linked in from some library.
-      own = (located || !debug_info_covers_main(info, names->target)) &&
+      own = (located || !debug_info_covers_main(info, names->proc)) &&
             !ownership_is_dependency(place->path) && !ownership_is_runtime_function(function) &&
             !is_entry_point(place) && !is_node_launcher(names, place, function);
     }
@@ -113,7 +113,7 @@ static struct answer *work_out(struct native_names *names, const struct place *p
 
 void native_names_prepare(struct native_names *names, const struct place *place) {
   struct symbol symbol;
-  debug_info_symbol_at(debug_info_of(place->image, names->target, place->path), 0, &symbol);
+  debug_info_symbol_at(debug_info_of(place->image, names->proc, place->path), 0, &symbol);
 }
 
 const struct frame *native_names_at(struct native_names *names, uint64_t address, size_t *count) {

@@ -6,7 +6,7 @@
 
 struct native_names;
 
-struct native_names *native_names_new(struct target *target, struct locator *locator);
+struct native_names *native_names_new(struct proc *proc, struct locator *locator);
 void native_names_free(struct native_names *names);
 
 // Bounds the memory held, and so may end the life of everything returned so far.

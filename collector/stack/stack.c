@@ -2,15 +2,15 @@
 
 #include <string.h>
 
+#include "collector/runtime/node/v8/frames.h"
+#include "collector/runtime/node/v8/function.h"
 #include "collector/stack/native.h"
 #include "collector/stack/unwind.h"
-#include "collector/stack/v8/frames.h"
-#include "collector/stack/v8/function.h"
 
 #define MAX_PATTERN_UNITS 512
 
 struct stack_walker {
-  struct target *target;
+  struct proc *proc;
   const char *const *source_map_folders;
   struct locator *locator;
   struct native_names *names;
@@ -35,12 +35,12 @@ struct placed_frame {
 // Walkers share the cache of memory, and images, in which libdw's caches are not made for threads.
 static GMutex turn;
 
-struct stack_walker *stack_walker_new(struct target *target, const char *const *source_map_folders) {
+struct stack_walker *stack_walker_new(struct proc *proc, const char *const *source_map_folders) {
   struct stack_walker *walker = g_new0(struct stack_walker, 1);
-  walker->target = target;
+  walker->proc = proc;
   walker->source_map_folders = source_map_folders;
-  walker->locator = walker->v8.locator = locator_new(target);
-  walker->names = native_names_new(target, walker->locator);
+  walker->locator = walker->v8.locator = locator_new(proc);
+  walker->names = native_names_new(proc, walker->locator);
   walker->scripts = v8_scripts_new();
   walker->strings = g_string_chunk_new(4096);
   walker->functions = g_array_new(false, false, sizeof(struct running_function));
@@ -70,7 +70,7 @@ void stack_walker_prepare(struct stack_walker *walker) {
   locator_refresh(walker->locator);
   layout_of(walker);
   size_t count;
-  const struct mapping *mappings = target_mappings(walker->target, &count);
+  const struct mapping *mappings = proc_mappings(walker->proc, &count);
   bool program_seen = false;
   for (size_t i = 0; i < count; i++) {
     struct place place;
@@ -116,8 +116,8 @@ static void add_function(struct stack_walker *walker, const struct v8_function *
                          const struct machine_frame *machine) {
   struct frame frame = {.kind = FRAME_UNREADABLE};
   if (function->script)
-    frame = v8_function_describe(function, v8_script_map(walker->scripts, function->script, walker->target,
-                                                         walker->source_map_folders));
+    frame = v8_function_describe(
+        function, v8_script_map(walker->scripts, function->script, walker->proc, walker->source_map_folders));
   add_frame(walker, frame, machine);
 }
 
@@ -193,7 +193,7 @@ void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, st
   native_names_trim(walker->names);
   v8_scripts_begin(walker->scripts);
   locator_begin(walker->locator);
-  struct memory *memory = memory_begin(walker->target, snapshot);
+  struct memory *memory = memory_begin(walker->proc, snapshot);
 
   struct machine_stack machine;
   enum v8_foreign foreign[STACK_MAX_FRAMES] = {0};

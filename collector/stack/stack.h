@@ -1,7 +1,7 @@
 // From a thread's registers and stack to named frames, native and JavaScript. Never stops the thread.
 #pragma once
 
-#include "collector/proc/target.h"
+#include "collector/proc/proc.h"
 #include "trace/model.h"
 
 #define STACK_MAX_FRAMES 256
@@ -34,8 +34,8 @@ struct stack {
 
 struct stack_walker;
 
-// Cheap. Borrows the target and `source_map_folders`, which ends in NULL or is NULL.
-struct stack_walker *stack_walker_new(struct target *target, const char *const *source_map_folders);
+// Cheap. Borrows the process and `source_map_folders`, which ends in NULL or is NULL.
+struct stack_walker *stack_walker_new(struct proc *proc, const char *const *source_map_folders);
 void stack_walker_free(struct stack_walker *walker);
 
 // Does ahead of time the reading of symbols that would slow the first walk down.

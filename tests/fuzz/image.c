@@ -5,16 +5,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "collector/runtime/node/v8/layout.h"
 #include "collector/stack/cfi.h"
 #include "collector/stack/debug_info.h"
-#include "collector/stack/v8/layout.h"
 
 // The linker sends target_open_file here, so that a name in the input opens nothing.
-int __wrap_target_open_file(struct target *target, const char *path) {
+int __wrap_proc_open_file(struct proc *proc, const char *path) {
   return -1;
 }
 
-static void probe(struct image *image, struct target *self, uint64_t address) {
+static void probe(struct image *image, struct proc *self, uint64_t address) {
   struct symbol symbol;
   uint64_t start, end, stack[64] = {0};
   struct debug_info *info = debug_info_of(image, self, "/srv/program");
@@ -30,8 +30,8 @@ static void probe(struct image *image, struct target *self, uint64_t address) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static struct target *self;
-  if (!self) self = target_open(getpid(), NULL);
+  static struct proc *self;
+  if (!self) self = proc_open(getpid(), NULL);
   int fd = memfd_create("input", 0);
   g_assert_true(write(fd, data, size) == (ssize_t)size);
   struct image *image = image_open(fd);

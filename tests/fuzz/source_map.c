@@ -1,5 +1,5 @@
 // Any text as a source map, and as the mappings of an otherwise sound one.
-#include "collector/stack/source_map.h"
+#include "collector/runtime/node/source_map.h"
 
 #include <glib.h>
 #include <string.h>

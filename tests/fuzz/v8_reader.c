@@ -48,12 +48,12 @@ const uint8_t _ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE[3][6] = {
     {1, 1, 1, 1, 1, 2}, {1, 1, 1, 1, 1, 3}, {1, 1, 1, 1, 1, 5}};
 
 // The linker sends target_open_file here, so that a name in the input opens nothing.
-int __wrap_target_open_file(struct target *target, const char *path) {
+int __wrap_proc_open_file(struct proc *proc, const char *path) {
   return -1;
 }
 
 enum { WORDS = 1024, MAP_WORDS = 2 * TYPES };
-static struct target *self;
+static struct proc *self;
 static uint64_t *maps, *words, sound[WORDS];
 static size_t used;
 static struct snapshot snapshot = {.known = (1u << REGISTER_COUNT) - 1};
@@ -180,7 +180,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
   g_assert_true(maps != MAP_FAILED);
   words = maps + MAP_WORDS;
   forge();
-  self = target_open(getpid(), NULL);
+  self = proc_open(getpid(), NULL);
   // Were the sound heap not read, no change to it would reach the readers.
   g_assert_cmpuint(walk(NULL, 0), ==, 5);
   return 0;

@@ -69,7 +69,7 @@ static char *task_file(const char *name) {
   return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
-static bool sample_sleeping(struct target *target, struct snapshot *snapshot) {
+static bool sample_sleeping(struct proc *proc, struct snapshot *snapshot) {
   g_autofree char *before = task_file("schedstat");
   g_autofree char *call = task_file("syscall");
   g_auto(GStrv) words = g_strsplit(call, " ", 0);
@@ -79,7 +79,7 @@ static bool sample_sleeping(struct target *target, struct snapshot *snapshot) {
   snapshot->registers[REGISTER_PC] = strtoull(words[length - 1], NULL, 16);
   snapshot->known = 1u << REGISTER_SP | 1u << REGISTER_PC;
   snapshot->stack = copy;
-  snapshot->stack_size = target_read_some(target, snapshot->registers[REGISTER_SP], copy, STACK_BYTES);
+  snapshot->stack_size = proc_read_some(proc, snapshot->registers[REGISTER_SP], copy, STACK_BYTES);
   g_autofree char *call_after = task_file("syscall");
   g_autofree char *after = task_file("schedstat");
   return g_str_equal(before, after) && g_str_equal(call, call_after);
@@ -106,9 +106,9 @@ static double cpu_ms(void) {
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static int sample(struct target *target) {
+static int sample(struct proc *proc) {
   static struct stack stack;
-  struct stack_walker *walker = stack_walker_new(target, (const char *const *)folders);
+  struct stack_walker *walker = stack_walker_new(proc, (const char *const *)folders);
   double began = cpu_ms(), first = 0, warm = 0;
   stack_walker_prepare(walker);
   double prepared = cpu_ms() - began;
@@ -116,9 +116,9 @@ static int sample(struct target *target) {
   for (gint64 deadline = g_get_monotonic_time() + 120 * G_USEC_PER_SEC;
        taken < count && g_get_monotonic_time() < deadline;) {
     struct snapshot snapshot = {0};
-    bool asleep = sample_sleeping(target, &snapshot);
+    bool asleep = sample_sleeping(proc, &snapshot);
     if (!asleep && !sample_running(&snapshot)) {
-      if (!target_refresh(target)) break;
+      if (!proc_refresh(proc)) break;
       continue;
     }
     g_usleep(late_ms * 1000ul);
@@ -145,12 +145,12 @@ int main(int argc, char **argv) {
   g_option_context_add_main_entries(options, entries, NULL);
   g_autoptr(GError) error = NULL;
   if (!g_option_context_parse(options, &argc, &argv, &error) || argc != 2) return 2;
-  g_autoptr(target_t) target = target_open(atoi(argv[1]), &error);
-  if (!target) {
+  g_autoptr(proc_t) proc = proc_open(atoi(argv[1]), &error);
+  if (!proc) {
     fprintf(stderr, "%s\n", error->message);
     return 1;
   }
-  if (!tid) tid = target_pid(target);
+  if (!tid) tid = proc_pid(proc);
   open_perf();
-  return sample(target);
+  return sample(proc);
 }

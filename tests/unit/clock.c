@@ -1,4 +1,4 @@
-#include "collector/clock.h"
+#include "collector/proc/clock.h"
 
 #include <criterion/criterion.h>
 #include <glib.h>

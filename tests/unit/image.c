@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "collector/proc/target.h"
+#include "collector/proc/proc.h"
 
 // A copy of libuv that the test may damage.
 static int copy_library(size_t *size) {
@@ -30,15 +30,15 @@ static bool finds_uv_run(struct image *image) {
 }
 
 Test(image, a_symbol_is_where_the_loader_put_it) {
-  g_autoptr(target_t) self = target_open(getpid(), NULL);
-  g_autoptr(target_t) again = target_open(getpid(), NULL);
+  g_autoptr(proc_t) self = proc_open(getpid(), NULL);
+  g_autoptr(proc_t) again = proc_open(getpid(), NULL);
   uint64_t bias;
   struct symbol symbol;
-  struct image *image = target_image_at(self, (uint64_t)uv_run, &bias);
+  struct image *image = proc_image_at(self, (uint64_t)uv_run, &bias);
   cr_assert(finds_uv_run(image));
   cr_expect(image_exported_symbol(image, "uv_run", &symbol) && symbol.address + bias == (uint64_t)uv_run);
   cr_expect_not(image_exported_symbol(image, "malloc", &symbol), "an import is not a definition");
-  cr_expect_eq(target_image_at(again, (uint64_t)uv_run, &bias), image);
+  cr_expect_eq(proc_image_at(again, (uint64_t)uv_run, &bias), image);
 }
 
 Test(image, a_file_that_is_cut_short_before_or_while_it_is_read) {
@@ -68,19 +68,19 @@ Test(image, names_are_demangled_without_parameters) {
   }
 }
 
-Test(target, reading_stops_at_a_gap_and_with_the_process) {
+Test(proc, reading_stops_at_a_gap_and_with_the_process) {
   char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), buffer[16];
   munmap(pages + 4096, 4096);
   pages[4095] = 'x';
   pid_t child = fork();
   if (child == 0) _exit(pause());
-  g_autoptr(target_t) target = target_open(child, NULL);
-  cr_expect(target_read_some(target, (uint64_t)pages + 4095, buffer, sizeof buffer) == 1 && buffer[0] == 'x');
-  cr_expect_not(target_read(target, (uint64_t)pages + 4095, buffer, sizeof buffer));
+  g_autoptr(proc_t) proc = proc_open(child, NULL);
+  cr_expect(proc_read_some(proc, (uint64_t)pages + 4095, buffer, sizeof buffer) == 1 && buffer[0] == 'x');
+  cr_expect_not(proc_read(proc, (uint64_t)pages + 4095, buffer, sizeof buffer));
   kill(child, SIGKILL);
   waitpid(child, NULL, 0);
-  cr_expect_not(target_read(target, (uint64_t)pages, buffer, 1) || target_refresh(target));
-  cr_expect_not_null(target_mapping_at(target, (uint64_t)pages));
+  cr_expect_not(proc_read(proc, (uint64_t)pages, buffer, 1) || proc_refresh(proc));
+  cr_expect_not_null(proc_mapping_at(proc, (uint64_t)pages));
   g_autoptr(GError) error = NULL;
-  cr_expect(!target_open(child, &error) && strstr(error->message, "no such process"));
+  cr_expect(!proc_open(child, &error) && strstr(error->message, "no such process"));
 }

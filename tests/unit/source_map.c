@@ -1,4 +1,4 @@
-#include "collector/stack/source_map.h"
+#include "collector/runtime/node/source_map.h"
 
 #include <criterion/criterion.h>
 #include <glib.h>

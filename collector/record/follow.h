@@ -1,0 +1,16 @@
+// Attaching: finds the processes that were asked for and their descendants, and gives each the cheapest
+// source that works. A process that has the probe is read through its ring; any other needs eBPF, but for a
+// dump.
+#pragma once
+
+#include "collector/record/pass.h"
+
+struct follow;
+
+// Checks the pids and the pattern, and loads what they need, but writes nothing.
+struct follow *follow_open(struct session *session, GError **error);
+void follow_close(struct follow *follow);
+// Takes up the processes that are there now, or have come since. It looks only a few times a second.
+void follow_update(struct follow *follow, int64_t ns);
+// Whether any process that was asked for is still there, or may yet come.
+bool follow_is_waiting(struct follow *follow);

@@ -1,0 +1,284 @@
+#include "collector/record/recorder.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "collector/proc/secrets.h"
+#include "collector/record/follow.h"
+#include "collector/record/launch/greeter.h"
+#include "collector/record/launch/invoker.h"
+#include "collector/record/launch/launch.h"
+#include "collector/record/launch/output.h"
+#include "collector/source/ebpf_source.h"
+#include "collector/source/proc_source.h"
+
+#define OUTPUT_MAX_BYTES (INT64_C(32) << 20)
+#define PRIORITY_RISE 10
+#define SECOND_INTERRUPT_NS (2 * NS_PER_S)
+
+enum ending {
+  ENDING_NONE,
+  ENDING_TARGETS,  // they have ended
+  ENDING_ASKED,    // and a launched command ends with it
+  ENDING_LEAVE,    // we cannot go on, or have lost our viewer; the command runs on
+};
+
+enum { POLL_SIGNALS, POLL_EXITS, POLL_GREETINGS, POLL_STOP, POLLS };
+
+struct recorder {
+  struct session session;
+  struct follow *follow;
+  struct greeter *greeter;
+  struct launch *launch;
+  struct output *output;
+  struct trace_writer *output_writer;
+  struct inheritance inheritance;
+  int signals;
+  uv_timer_t timer;
+  uv_poll_t polls[POLLS];
+  bool ready;
+  enum ending ending;
+  int64_t interrupted_ns;
+  GError *error;
+};
+
+static void end(struct recorder *recorder, enum ending ending) {
+  if (!recorder->ending) recorder->ending = ending;
+  uv_stop(&recorder->session.loop);
+}
+
+static void read_output(struct recorder *recorder, bool last) {
+  struct context *context = &recorder->session.context;
+  if (recorder->output)
+    output_read(recorder->output, recorder->output_writer ? recorder->output_writer : context->writer,
+                clock_now(&context->clock), last);
+}
+
+static bool commit(struct recorder *recorder) {
+  struct session *session = &recorder->session;
+  const struct recorder_options *options = session->options;
+  // The output is a convenience, whose failure ends nothing.
+  if (recorder->output_writer)
+    trace_writer_commit(recorder->output_writer, &session->context.recording, NULL);
+  if (!session_commit(session, &recorder->error)) return false;
+  if (recorder->ready || ebpf_is_attaching(session->ebpf)) return true;
+  recorder->ready = true;
+  return !options->on_ready || options->on_ready(options->context, &recorder->error);
+}
+
+static bool targets_have_ended(struct recorder *recorder, int64_t ns) {
+  struct session *session = &recorder->session;
+  if (recorder->launch) return launch_is_over(recorder->launch, ns);
+  if (!session->options->instant)
+    return !g_hash_table_size(session->tracees) && !follow_is_waiting(recorder->follow);
+  EACH_VALUE(struct tracee, tracee, session->tracees) if (!proc_source_is_done(tracee)) return false;
+  return true;
+}
+
+static void on_timer(uv_timer_t *timer) {
+  struct recorder *recorder = timer->loop->data;
+  struct session *session = &recorder->session;
+  const struct clock *clock = &session->context.clock;
+  int64_t duration_ns = session->options->duration_ns;
+  if (recorder->ending) return;
+  if (recorder->follow) follow_update(recorder->follow, clock_now(clock));
+  int64_t due = session_pass(session), ns = clock->now_ns;
+  read_output(recorder, false);
+  bool commits = ns >= session->commit_ns || (!recorder->ready && !ebpf_is_attaching(session->ebpf));
+  if (commits && !commit(recorder)) {
+    end(recorder, ENDING_LEAVE);
+  } else if (targets_have_ended(recorder, ns)) {
+    end(recorder, ENDING_TARGETS);
+  } else if (duration_ns && ns >= duration_ns) {
+    end(recorder, ENDING_ASKED);
+  }
+  if (duration_ns) due = MIN(due, duration_ns);
+  uv_update_time(timer->loop);
+  // With no delay at all, libuv would run the timer again before it looked at any descriptor.
+  int64_t delay_ms = (due - clock_now(clock) + NS_PER_MS - 1) / NS_PER_MS;
+  uv_timer_start(timer, on_timer, (uint64_t)MAX(delay_ms, 1), 0);
+}
+
+// The terminal has sent its Ctrl-C to the command too, which decides whether to end, as it would without us.
+static void on_signal(struct recorder *recorder, const struct signalfd_siginfo *signal) {
+  int64_t ns = clock_now(&recorder->session.context.clock);
+  bool shared = recorder->launch && signal->ssi_signo == SIGINT && signal->ssi_code == SI_KERNEL;
+  if (signal->ssi_signo == SIGCHLD) {
+    if (recorder->launch) launch_reap(recorder->launch);
+  } else if (shared && !launch_has_ended(recorder->launch) &&
+             (!recorder->interrupted_ns || ns - recorder->interrupted_ns > SECOND_INTERRUPT_NS)) {
+    recorder->interrupted_ns = ns;
+  } else {
+    end(recorder, ENDING_ASKED);
+  }
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events) {
+  (void)status, (void)events;
+  struct recorder *recorder = poll->loop->data;
+  switch (poll - recorder->polls) {
+  case POLL_SIGNALS:
+    for (struct signalfd_siginfo signal; read(recorder->signals, &signal, sizeof signal) > 0;)
+      on_signal(recorder, &signal);
+    break;
+  case POLL_EXITS:
+    recorder->session.exits_due = true;
+    break;
+  case POLL_GREETINGS:
+    greeter_serve(recorder->greeter);
+    return;
+  default:
+    end(recorder, read(recorder->session.options->stop_fd, &(char){0}, 1) == 1 ? ENDING_ASKED : ENDING_LEAVE);
+  }
+  on_timer(&recorder->timer);
+}
+
+static void run_loop(struct recorder *recorder) {
+  struct session *session = &recorder->session;
+  int descriptors[POLLS] = {recorder->signals, session->exits,
+                            recorder->greeter ? greeter_fd(recorder->greeter) : 0, session->options->stop_fd};
+  session->loop.data = recorder;
+  for (int index = 0; index < POLLS; index++)
+    if (descriptors[index] && uv_poll_init(&session->loop, &recorder->polls[index], descriptors[index]) == 0)
+      uv_poll_start(&recorder->polls[index], UV_READABLE, on_readable);
+  uv_timer_init(&session->loop, &recorder->timer);
+  uv_timer_start(&recorder->timer, on_timer, 0, 0);
+  while (!recorder->ending) uv_run(&session->loop, UV_RUN_DEFAULT);
+  for (int index = 0; index < POLLS; index++)
+    if (recorder->polls[index].loop) uv_close((uv_handle_t *)&recorder->polls[index], NULL);
+  uv_close((uv_handle_t *)&recorder->timer, NULL);
+  uv_run(&session->loop, UV_RUN_NOWAIT);
+}
+
+static char *describe_target(const struct recorder_options *options) {
+  if (options->command) return secrets_masked_command(options->command);
+  GString *text = g_string_new(NULL);
+  for (size_t index = 0; index < options->pid_count; index++)
+    g_string_append_printf(text, "%s%d", index ? ", " : "pid ", options->pids[index]);
+  if (options->match)
+    g_string_append_printf(text, "%sprocesses that match %s", text->len ? " and " : "", options->match);
+  return g_string_free(text, FALSE);
+}
+
+static bool open_traces(struct recorder *recorder) {
+  const struct recorder_options *options = recorder->session.options;
+  struct context *context = &recorder->session.context;
+  clock_start(&context->clock);
+  context->recording.started_monotonic_ns = context->clock.start_ns;
+  context->recording.started_realtime_ns = g_get_real_time() * NS_PER_US - clock_now(&context->clock);
+  context->recording.target_cost_ns = options->instant ? UNMEASURED : 0;
+  invoker_own_files(true);
+  context->writer = trace_writer_open(&options->trace, &context->recording, &recorder->error);
+  if (context->writer && recorder->output && options->output_path)
+    recorder->output_writer = trace_writer_open(
+        &(struct trace_writer_options){.path = options->output_path, .max_bytes = OUTPUT_MAX_BYTES},
+        &context->recording, &recorder->error);
+  invoker_own_files(false);
+  return !recorder->error;
+}
+
+// All that can be refused is tried before the trace is made, so that a mistake replaces no file.
+static bool begin(struct recorder *recorder) {
+  struct session *session = &recorder->session;
+  GError **error = &recorder->error;
+  if (!session->options->command)
+    return (recorder->follow = follow_open(session, error)) && open_traces(recorder);
+  if (!(recorder->greeter = greeter_open(session, error)) ||
+      !(recorder->launch = launch_open(session, greeter_name(recorder->greeter), error)))
+    return false;
+  if (session->options->output == OUTPUT_CAPTURE && !(recorder->output = output_open(error))) return false;
+  return open_traces(recorder) &&
+         launch_start(recorder->launch, &recorder->inheritance,
+                      recorder->output ? output_take_terminal(recorder->output) : -1, error);
+}
+
+static void finish(struct recorder *recorder) {
+  struct session *session = &recorder->session;
+  struct recording *recording = &session->context.recording;
+  bool remains = recorder->ending != ENDING_TARGETS || session->options->instant;
+  session->commit_ns = 0;
+  if (remains && !session->options->instant) session_pass(session);
+  session_remove_all(session);
+  session_update_recording(session);
+  // Programs that start from now on are not kept waiting.
+  g_clear_pointer(&recorder->greeter, greeter_close);
+  g_autofree char *earlier = g_strdup(session->ending);
+  recording->ending = earlier ? earlier : remains ? "left running" : "ended";
+  if (recorder->launch && recorder->ending == ENDING_ASKED) {
+    bool gone = launch_terminate(recorder->launch);
+    if (!earlier)
+      recording->ending = gone ? "ended by loopscope, with SIGTERM" : "sent SIGTERM, but still running";
+  }
+  read_output(recorder, true);
+  recording->complete = !recorder->error;
+  if (recorder->output_writer) trace_writer_close(recorder->output_writer, recording, NULL);
+  // The news is read back from the trace, which is left as one file only if no reader has it open.
+  if (!recorder->error && session->context.news->len &&
+      trace_writer_commit(session->context.writer, recording, &recorder->error))
+    session_tell_news(session);
+  if (session->options->on_closing) session->options->on_closing(session->options->context);
+  trace_writer_close(session->context.writer, recording, recorder->error ? NULL : &recorder->error);
+}
+
+// A process needs a few descriptors, and there may be thousands. A failed write is an error, not our death.
+static void take_over_process(struct recorder *recorder) {
+  struct inheritance *inheritance = &recorder->inheritance;
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+  for (size_t index = 0; index < G_N_ELEMENTS(endings); index++) {
+    // As under nohup.
+    struct sigaction action;
+    if (sigaction(endings[index], NULL, &action) == 0 &&
+        (endings[index] != SIGHUP || action.sa_handler != SIG_IGN))
+      sigaddset(&signals, endings[index]);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, &inheritance->blocked);
+  recorder->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+  sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &inheritance->broken_pipe);
+  sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &inheritance->file_size);
+  getrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
+  setrlimit(RLIMIT_NOFILE,
+            &(struct rlimit){inheritance->descriptors.rlim_max, inheritance->descriptors.rlim_max});
+}
+
+static void give_back_process(struct recorder *recorder) {
+  const struct inheritance *inheritance = &recorder->inheritance;
+  for (struct signalfd_siginfo late; read(recorder->signals, &late, sizeof late) > 0;) continue;
+  close(recorder->signals);
+  setrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
+  sigaction(SIGPIPE, &inheritance->broken_pipe, NULL);
+  sigaction(SIGXFSZ, &inheritance->file_size, NULL);
+  pthread_sigmask(SIG_SETMASK, &inheritance->blocked, NULL);
+}
+
+bool recorder_run(const struct recorder_options *options, struct recorder_result *result, GError **error) {
+  struct recorder recorder = {0};
+  struct session *session = &recorder.session;
+  take_over_process(&recorder);
+  session_init(session, options);
+  g_autofree char *target = describe_target(options);
+  session->context.recording.target = target;
+  if (begin(&recorder)) {
+    // Where we may, so that we still see a machine that has no CPU to spare. The command does not inherit it.
+    int niceness = getpriority(PRIO_PROCESS, 0);
+    setpriority(PRIO_PROCESS, 0, niceness - PRIORITY_RISE);
+    run_loop(&recorder);
+    setpriority(PRIO_PROCESS, 0, niceness);
+    finish(&recorder);
+  } else {
+    if (session->context.writer) trace_writer_discard(session->context.writer);
+    if (recorder.output_writer) trace_writer_discard(recorder.output_writer);
+  }
+  *result = (struct recorder_result){recorder.launch ? launch_exit_status(recorder.launch) : 0,
+                                     session->context.loop_count};
+  follow_close(recorder.follow);
+  greeter_close(recorder.greeter);
+  launch_close(recorder.launch);
+  output_close(recorder.output);
+  session_clear(session);
+  give_back_process(&recorder);
+  if (recorder.error) g_propagate_error(error, recorder.error);
+  return !recorder.error;
+}

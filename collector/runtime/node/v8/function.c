@@ -1,0 +1,137 @@
+#include "collector/runtime/node/v8/function.h"
+
+#include <string.h>
+
+#include "collector/stack/ownership.h"
+
+#define MAX_NAME_UNITS 256
+// The most that stands between a name and its function's parameters, as in `name = async function* (`.
+#define MAX_NAME_GAP 24
+
+enum { DEBUG_INFO_SCRIPT = 24 };
+// A ScopeInfo's slots, which follow its map. From this many variables on, their names are in one hash table.
+enum { SCOPE_VARIABLE_COUNT = 2, SCOPE_FIXED_START = 3, MAX_INLINED_VARIABLE_NAMES = 75 };
+// The slots after the variables.
+enum { AFTER_NAME = 0, AFTER_INFERRED_NAME = 2, AFTER_START = 3 };
+
+static struct v8_object script_of(struct v8_heap *heap, struct v8_object shared) {
+  struct v8_object script = v8_field(heap, shared, heap->layout->shared_script);
+  return script.type == heap->layout->debug_info_type ? v8_field(heap, script, DEBUG_INFO_SCRIPT) : script;
+}
+
+bool v8_shared_has_script(struct v8_heap *heap, struct v8_object shared) {
+  return script_of(heap, shared).type == heap->layout->script_type;
+}
+
+static uint64_t scope_slot(struct v8_heap *heap, struct v8_object scope, int64_t slot) {
+  return v8_word(heap, scope, 8 + slot * 8);
+}
+
+static char *name_in(struct v8_heap *heap, uint64_t word) {
+  return v8_string_text(heap, v8_object_at(heap, word), 0, MAX_NAME_UNITS);
+}
+
+// Returns the name, and sets where the function's parameters begin.
+static char *read_scope(struct v8_heap *heap, struct v8_object scope, int32_t *start) {
+  int64_t variables = v8_small_integer(scope_slot(heap, scope, SCOPE_VARIABLE_COUNT));
+  if (variables < 0) return NULL;
+  int64_t after = heap->layout->scope_first_variable + variables +
+                  (variables < MAX_INLINED_VARIABLE_NAMES ? variables : 1);
+  // Only a function's scope has a slot for an inferred name; a script's has its start there.
+  uint64_t inferred = scope_slot(heap, scope, after + AFTER_INFERRED_NAME), start_word = inferred;
+  if (heap->layout->scope_first_variable > SCOPE_FIXED_START)
+    start_word = scope_slot(heap, scope, SCOPE_FIXED_START);
+  else if (!v8_is_small_integer(inferred))
+    start_word = scope_slot(heap, scope, after + AFTER_START);
+  if (v8_is_small_integer(start_word)) *start = v8_small_integer(start_word);
+  char *name = name_in(heap, scope_slot(heap, scope, after + AFTER_NAME));
+  return name ? name : name_in(heap, inferred);
+}
+
+static bool is_identifier_part(uint16_t unit) {
+  return unit >= 0x80 || g_ascii_isalnum(unit) || unit == '_' || unit == '$';
+}
+
+// A source map knows the original name by where the minified one is written, which V8 does not record.
+static int32_t find_name(struct v8_heap *heap, struct v8_object source, const char *name, int32_t start) {
+  uint16_t units[MAX_NAME_UNITS + MAX_NAME_GAP + 2];
+  size_t length = strlen(name);
+  if (start <= 0 || length > MAX_NAME_UNITS) return V8_NO_POSITION;
+  uint32_t count = MIN((uint32_t)start, (uint32_t)length + MAX_NAME_GAP + 1), from = (uint32_t)start - count;
+  if (!v8_string_read(heap, source, from, count, units)) return V8_NO_POSITION;
+  units[count] = ' ';
+  for (int64_t at = count - (int64_t)length; at >= (from > 0); at--) {
+    size_t same = 0;
+    while (same < length && units[(size_t)at + same] == (uint8_t)name[same]) same++;
+    if (same == length && !is_identifier_part(units[(size_t)at + length]) &&
+        (at == 0 || !is_identifier_part(units[at - 1])))
+      return (int32_t)(from + at);
+  }
+  return V8_NO_POSITION;
+}
+
+struct v8_function v8_function_read(struct v8_heap *heap, struct v8_scripts *scripts, GStringChunk *strings,
+                                    struct v8_call call) {
+  struct v8_function function = {
+      .position = call.position, .start = V8_NO_POSITION, .name_position = V8_NO_POSITION};
+  struct v8_object script = script_of(heap, call.shared);
+  struct v8_object scope = v8_field(heap, call.shared, heap->layout->shared_name);
+  // A function that has run has been compiled, and so has a ScopeInfo in place of its bare name.
+  if (script.type != heap->layout->script_type || scope.type != heap->layout->scope_info_type)
+    return function;
+  g_autofree char *name = read_scope(heap, scope, &function.start);
+  function.script = v8_scripts_get(scripts, heap, script);
+  if (!name || !function.script) return function;
+  function.name = g_string_chunk_insert(strings, name);
+  if (function.script->map || !function.script->map_sought)
+    function.name_position = find_name(heap, v8_script_source(heap, script), name, function.start);
+  return function;
+}
+
+void v8_function_name_by_call(struct v8_heap *heap, GStringChunk *strings, struct v8_function *callee,
+                              struct v8_call caller) {
+  if (g_strcmp0(callee->name, "syncBufferWrapper") != 0 ||
+      g_strcmp0(callee->script->path, "node:zlib") != 0 || caller.position < 0)
+    return;
+  struct v8_object source = v8_script_source(heap, script_of(heap, caller.shared));
+  g_autofree char *name = v8_string_text(heap, source, (uint32_t)caller.position, MAX_NAME_GAP);
+  if (!name) return;
+  name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z)] = 0;
+  if (g_str_has_suffix(name, "Sync")) callee->name = g_string_chunk_insert(strings, name);
+}
+
+static bool find_original(const struct v8_script *script, const struct source_map *map, int32_t position,
+                          struct original_position *original) {
+  int32_t line, column;
+  return map && v8_script_locate(script, position, &line, &column) &&
+         source_map_find(map, line, column, original);
+}
+
+static int32_t counted_from_one(int64_t number) {
+  return (int32_t)CLAMP(number + 1, 0, INT32_MAX);
+}
+
+struct frame v8_function_describe(const struct v8_function *function, const struct source_map *map) {
+  const struct v8_script *script = function->script;
+  struct frame frame = {.kind = FRAME_JS,
+                        .application = script->application,
+                        .function = function->name ? function->name : "(anonymous)",
+                        .file = script->path ? script->path : "(eval)"};
+  // Where the running position is unknown the function's first line stands in, with no column.
+  bool exact = function->position != V8_NO_POSITION;
+  int32_t position = exact ? function->position : function->start, line, column;
+  struct original_position original;
+  if (find_original(script, map, position, &original)) {
+    frame.file = original.file;
+    frame.line = counted_from_one(original.line);
+    frame.column = counted_from_one(original.column);
+    frame.application = frame.application && ownership_is_application_script(original.file);
+    if (find_original(script, map, function->name_position, &original) && original.name)
+      frame.function = original.name;
+  } else if (v8_script_locate(script, position, &line, &column)) {
+    frame.line = counted_from_one((int64_t)line + script->line_offset);
+    frame.column = counted_from_one((int64_t)column + (line == 0 ? script->column_offset : 0));
+  }
+  if (!exact) frame.column = 0;
+  return frame;
+}

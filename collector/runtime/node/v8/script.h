@@ -1,0 +1,35 @@
+// What we keep of V8's scripts: their names, where their lines begin, and their source maps.
+#pragma once
+
+#include "collector/runtime/node/source_map.h"
+#include "collector/runtime/node/v8/heap.h"
+
+struct v8_script {
+  char *path;  // NULL for code given to eval
+  bool application;
+  uint32_t length;
+  int32_t line_offset, column_offset;  // of a script that is part of a larger file
+  GArray *line_starts;
+  bool incomplete;  // the text could not be read this time, so there are no lines
+  char *map_url;
+  bool map_sought;
+  struct source_map *map;
+  uint64_t last_used;
+};
+
+struct v8_scripts;
+
+struct v8_scripts *v8_scripts_new(void);
+void v8_scripts_free(struct v8_scripts *scripts);
+
+// Starts a walk. Bounds the memory held, and so may end the life of the scripts returned so far.
+void v8_scripts_begin(struct v8_scripts *scripts);
+// What is known of a Script object, read on first sight. NULL if it cannot be read.
+struct v8_script *v8_scripts_get(struct v8_scripts *scripts, struct v8_heap *heap, struct v8_object script);
+
+struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script);
+// The line and column of a position, counted from 0 within the script's own text.
+bool v8_script_locate(const struct v8_script *script, int32_t position, int32_t *line, int32_t *column);
+// Looks for the map on the first call. NULL if there is none.
+const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_script *script,
+                                       struct proc *proc, const char *const *folders);

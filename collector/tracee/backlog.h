@@ -1,0 +1,10 @@
+// What a process's descriptors add to its events: the connections that wait at its listening sockets, and
+// whether its file requests go through io_uring.
+#pragma once
+
+#include "collector/tracee/tracee.h"
+
+struct backlog *backlog_new(void);
+void backlog_free(struct backlog *backlog);
+// Gives each loop its depth. It looks only as often as is cheap.
+void backlog_update(struct backlog *backlog, struct tracee *tracee, int64_t ns);
