@@ -13,6 +13,22 @@ const char *depth_name(enum depth depth) {
   return names[depth];
 }
 
+const char *vital_name(enum vital vital) {
+  static const char *const names[VITAL_COUNT] = {"resident_bytes",
+                                                 "memory_limit_bytes",
+                                                 "heap_bytes",
+                                                 "heap_limit_bytes",
+                                                 "gc_ns",
+                                                 "major_faults",
+                                                 "throttled_ns",
+                                                 "descriptors",
+                                                 "descriptor_limit",
+                                                 "connections",
+                                                 "unsent_bytes",
+                                                 "timers"};
+  return names[vital];
+}
+
 const char *cause_name(enum cause cause) {
   static const char *const names[CAUSE_COUNT] = {
       [CAUSE_CPU] = "cpu",
@@ -31,9 +47,16 @@ const char *cause_name(enum cause cause) {
       [CAUSE_WAIT] = "wait",
       [CAUSE_CPU_STARVED] = "cpu-starved",
       [CAUSE_STOPPED] = "stopped",
+      [CAUSE_PAGING] = "paging",
+      [CAUSE_HEAP_LIMIT] = "heap-limit",
       [CAUSE_UNKNOWN] = "unknown",
       [CAUSE_POOL_SATURATED] = "pool-saturated",
       [CAUSE_LOOP_SATURATED] = "loop-saturated",
+      [CAUSE_LOOP_BUSY] = "loop-busy",
+      [CAUSE_SPINNING] = "spinning",
+      [CAUSE_DESCRIPTOR_LIMIT] = "descriptor-limit",
+      [CAUSE_ACCEPT_BACKLOG] = "accept-backlog",
+      [CAUSE_WRITE_BACKLOG] = "write-backlog",
   };
   return names[cause];
 }

@@ -77,7 +77,12 @@ struct tick {
   int32_t iterations;
 };
 
-enum source { SOURCE_PROBE, SOURCE_EBPF, SOURCE_PROC };
+enum source {
+  SOURCE_PROBE,
+  SOURCE_EBPF,
+  SOURCE_PROC,   // one look, for a dump
+  SOURCE_WATCH,  // libuv's counters, read from outside
+};
 
 // One program image: an exec ends it and begins another with the same pid.
 struct process {
@@ -91,6 +96,7 @@ struct process {
   int64_t start_ns, end_ns;
   int32_t exit_code, exit_signal;  // or UNMEASURED
   int32_t pool_threads;            // or UNMEASURED
+  const char *name;                // as people know it: "shop-api", "server.js worker 2"
 };
 
 struct loop {
@@ -126,6 +132,7 @@ enum frame_kind {
   FRAME_UNREADABLE,
   FRAME_NATIVE,
   FRAME_JS,
+  FRAME_PYTHON,
 };
 
 struct frame {
@@ -134,6 +141,19 @@ struct frame {
   const char *function;
   const char *file;      // the source file, or else the binary
   int32_t line, column;  // counted from 1; 0 when unknown
+  // Where the function begins, which tells apart those with one name or none; 0 when unknown.
+  int32_t function_line, function_column;
+  // The dependency that it belongs to, such as "sequelize". A frame with none that is not the application's
+  // is the runtime's or the system's.
+  const char *package;
+  bool awaiting;  // not on the stack, but waiting for its result; such frames follow all the others
+  bool minified;  // its line says little without its column, and no source map was used
+};
+
+// The HTTP request that some code was serving. It holds no query, header or body.
+struct request {
+  const char *method;
+  const char *route;  // the framework's pattern, or else the path with ":id" for what varies
 };
 
 enum thread_state { THREAD_RUNNING, THREAD_ASLEEP, THREAD_RUNNABLE, THREAD_STOPPED };
@@ -163,20 +183,36 @@ enum cause {
   CAUSE_WAIT,
   CAUSE_CPU_STARVED,
   CAUSE_STOPPED,
+  CAUSE_PAGING,
+  CAUSE_HEAP_LIMIT,
   CAUSE_UNKNOWN,
   CAUSE_POOL_SATURATED,  // from here on, never that of a stall
   CAUSE_LOOP_SATURATED,
+  CAUSE_LOOP_BUSY,
+  CAUSE_SPINNING,
+  CAUSE_DESCRIPTOR_LIMIT,
+  CAUSE_ACCEPT_BACKLOG,
+  CAUSE_WRITE_BACKLOG,
   CAUSE_COUNT,
 };
 const char *cause_name(enum cause cause);
 
 enum episode_kind {
   EPISODE_STALL,
-  EPISODE_FAULT,    // a finding with no stall: a saturated pool or loop
+  EPISODE_FAULT,    // a finding with no stall, such as a saturated pool
   EPISODE_STARTUP,  // long and sampled, but no finding; so are the next two
   EPISODE_OUTSIDE,
   EPISODE_PARKED,   // a Worker that waits for its next job in Atomics.wait
   EPISODE_INSTANT,  // in a dump, what a loop that is in no stall is doing: only its phase and stack are set
+};
+
+// A share of an episode's time that has one cause, one culprit and one package at work.
+struct part {
+  const char *cause;    // as cause_name gives it
+  const char *detail;   // the operation, such as "JSON.parse"
+  const char *package;  // the dependency whose code ran; NULL for the application's or the runtime's
+  int64_t culprit;      // a frame's id, or 0
+  int64_t time_ns;      // estimated from samples
 };
 
 // A stretch of time that was diagnosed. Findings are the stalls and faults, grouped by cause and culprit.
@@ -197,11 +233,66 @@ struct episode {
   int64_t culprit;                             // a frame's id, or 0
   int64_t stack;                               // its most typical stack's id, or 0
   int64_t samples;
+  int64_t request;      // the id of the one that it served for longest, or 0
+  const char *package;  // the dependency that the culprit called or awaited for most of the time
+  const char *trigger;  // with no request, what the callback was for: "a timer", "data from 10.0.0.7:5432"
+  const char *task;     // the name of the task that ran, where the runtime has them
+  int32_t waiting;      // connections that were ready or waiting to be accepted as it ended, or UNMEASURED
+};
+
+// One sample of a busy loop. A loop's samples, with their weights, are its profile.
+struct profile_sample {
+  int64_t time_ns;
+  int64_t weight_ns;  // the busy time that it stands for
+  int64_t stack;      // its id, or 0
+  int64_t request;    // its id, or 0
+  enum phase phase;
+  enum cause cause;
+};
+
+// What a process holds. Those marked as totals count from when it was first seen, and only grow.
+enum vital {
+  VITAL_RESIDENT_BYTES,
+  VITAL_MEMORY_LIMIT_BYTES,  // of its cgroup
+  VITAL_HEAP_BYTES,          // the interpreter's heap, of its main loop
+  VITAL_HEAP_LIMIT_BYTES,
+  VITAL_GC_NS,         // a total, on its loops' threads; estimated from samples
+  VITAL_MAJOR_FAULTS,  // a total
+  VITAL_THROTTLED_NS,  // a total, for its cgroup
+  VITAL_DESCRIPTORS,
+  VITAL_DESCRIPTOR_LIMIT,
+  VITAL_CONNECTIONS,
+  VITAL_UNSENT_BYTES,  // that the program has queued for its connections
+  VITAL_TIMERS,        // the interpreter's, not libuv's
+  VITAL_COUNT,
+};
+
+struct vitals {
+  int64_t time_ns;
+  int64_t value[VITAL_COUNT];  // or UNMEASURED
+};
+
+enum handle_kind { HANDLE_LISTENER, HANDLE_CONNECTION, HANDLE_CHILD, HANDLE_TIMER };
+
+// Like things that a loop holds: one listener, the connections with one peer, timers with one callback.
+struct handle {
+  enum handle_kind kind;
+  // A listener's address; "to 10.0.0.7:5432" or "from 10.0.0.9 at :8080"; a child's command; NULL for timers.
+  const char *name;
+  int64_t callback;  // a timer's, as a frame's id, or 0
+  int32_t count;
+  // Each of these is UNMEASURED where it does not apply.
+  int32_t waiting;       // a listener's connections that are yet to be accepted
+  int64_t unsent_bytes;  // of all the connections
+  int64_t silent_ns;     // since any of the connections last received
+  int64_t period_ns;     // a timer's delay
+  bool repeats;
 };
 
 enum stretch_kind {
   STRETCH_LOST,     // `count` events were dropped
   STRETCH_SAMPLED,  // over budget: phases and work were probed only in windows
+  STRETCH_WATCHED,  // no events: ticks, lag and stalls were estimated from libuv's counters, with no phases
 };
 
 struct stretch {
@@ -239,5 +330,6 @@ struct recording {
 // The names that the trace, the reports and the screens all use.
 const char *phase_name(enum phase phase);
 const char *depth_name(enum depth depth);
+const char *vital_name(enum vital vital);
 enum phase segment_phase(enum segment segment);
 int64_t tick_end_ns(const struct tick *tick);

@@ -37,6 +37,8 @@ void trace_write_work(struct trace_writer *writer, struct work *work);
 // `groups` replaces the episode's samples.
 void trace_write_episode(struct trace_writer *writer, struct episode *episode,
                          const struct sample_group *groups, size_t group_count);
+// Replaces the parts of an episode that has been written.
+void trace_write_parts(struct trace_writer *writer, int64_t episode, const struct part *parts, size_t count);
 
 // A finished tick; in time order for each loop. This is the hot path: millions a second.
 void trace_write_tick(struct trace_writer *writer, int64_t loop, const struct tick *tick);
@@ -50,6 +52,16 @@ void trace_write_pool_depth(struct trace_writer *writer, int64_t process, const 
 // Equal frames and stacks get equal ids, or 0 past the trace's limits. Frames go innermost first.
 int64_t trace_write_frame(struct trace_writer *writer, const struct frame *frame);
 int64_t trace_write_stack(struct trace_writer *writer, const struct frame *frames, size_t count);
+int64_t trace_write_request(struct trace_writer *writer, const struct request *request);
+
+// About a hundred for each second that a loop is busy, roughly in time order.
+void trace_write_profile_sample(struct trace_writer *writer, int64_t loop,
+                                const struct profile_sample *sample);
+// About once a second, in time order for each process.
+void trace_write_vitals(struct trace_writer *writer, int64_t process, const struct vitals *vitals);
+// Replaces what a loop was last seen to hold.
+void trace_write_handles(struct trace_writer *writer, int64_t loop, int64_t time_ns,
+                         const struct handle *handles, size_t count);
 
 void trace_write_annotation(struct trace_writer *writer, const struct annotation *annotation);
 // One line of the launched command's output, without its newline.

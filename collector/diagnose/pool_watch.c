@@ -37,13 +37,13 @@ static void add_tally(GHashTable *tallies, const struct tally *more) {
   tally->detail = g_strdup(more->detail);
 }
 
-static void count(GHashTable *tallies, const struct request *request, int64_t ns) {
+static void count(GHashTable *tallies, const struct pool_request *request, int64_t ns) {
   add_tally(tallies,
             &(struct tally){request->work.kind, 1, ns, ns, (char *)request->work.detail, request->callback});
 }
 
 // A wait that a free worker would have ended is the scheduler's doing, not the pool's.
-static bool is_late(const struct pool_fold *pool, const struct request *request, int64_t ns) {
+static bool is_late(const struct pool_fold *pool, const struct pool_request *request, int64_t ns) {
   int64_t threshold = pool->program->context->recording.threshold_ns, waited = ns - request->work.queued_ns;
   if (request->surveys) return waited >= (pool->traced ? threshold : MAX(threshold, SURVEYED_WAIT_NS));
   return waited >= threshold &&
@@ -51,7 +51,7 @@ static bool is_late(const struct pool_fold *pool, const struct request *request,
           pool_fold_full_ns(pool, request->slow, ns) - request->full_before_ns >= threshold);
 }
 
-static void note_late(struct pool_watch *watch, const struct request *request, int64_t ns) {
+static void note_late(struct pool_watch *watch, const struct pool_request *request, int64_t ns) {
   if (!watch->inquiry.open) {
     watch->inquiry = (struct inquiry){
         .open = true,
@@ -64,23 +64,23 @@ static void note_late(struct pool_watch *watch, const struct request *request, i
   watch->only_lookups &= request->slow && (int32_t)watch->pool->running.length < watch->pool->threads;
 }
 
-void pool_watch_started(struct pool_watch *watch, const struct request *request, int64_t ns) {
+void pool_watch_started(struct pool_watch *watch, const struct pool_request *request, int64_t ns) {
   if (!is_late(watch->pool, request, ns)) return;
   note_late(watch, request, ns);
   count(watch->waiters, request, ns - request->work.queued_ns);
 }
 
-static int64_t held_ns(const struct pool_watch *watch, const struct request *request, int64_t ns) {
+static int64_t held_ns(const struct pool_watch *watch, const struct pool_request *request, int64_t ns) {
   return MAX(0, ns - MAX(request->work.started_ns, watch->inquiry.episode.start_ns));
 }
 
-static const struct request *oldest_late(const struct pool_fold *pool, int64_t ns) {
-  const struct request *oldest = pool->queued.head ? pool->queued.head->data : NULL;
+static const struct pool_request *oldest_late(const struct pool_fold *pool, int64_t ns) {
+  const struct pool_request *oldest = pool->queued.head ? pool->queued.head->data : NULL;
   return oldest && is_late(pool, oldest, ns) ? oldest : NULL;
 }
 
-void pool_watch_finished(struct pool_watch *watch, const struct request *request, int64_t ns) {
-  const struct request *late = oldest_late(watch->pool, ns);
+void pool_watch_finished(struct pool_watch *watch, const struct pool_request *request, int64_t ns) {
+  const struct pool_request *late = oldest_late(watch->pool, ns);
   if (late) note_late(watch, late, ns);
   if (watch->inquiry.open && request->work.started_ns < watch->end_ns)
     count(watch->holders, request, held_ns(watch, request, watch->end_ns));
@@ -118,9 +118,9 @@ static void write_episode(struct pool_watch *watch, bool ongoing) {
   g_autoptr(GHashTable) waiting = new_tallies(), holding = new_tallies();
   for (const GList *each = pool->queued.head; each && searched++ < QUEUE_SEARCHED; each = each->next)
     if (is_late(pool, each->data, ns))
-      count(waiting, each->data, ns - ((struct request *)each->data)->work.queued_ns);
+      count(waiting, each->data, ns - ((struct pool_request *)each->data)->work.queued_ns);
   for (const GList *each = pool->running.head; each; each = each->next)
-    if (((struct request *)each->data)->work.started_ns < ns)
+    if (((struct pool_request *)each->data)->work.started_ns < ns)
       count(holding, each->data, held_ns(watch, each->data, ns));
   g_autoptr(GList) waiters = rank(waiting, watch->waiters), holders = rank(holding, watch->holders);
 
@@ -172,7 +172,7 @@ void pool_watch_publish(struct pool_watch *watch, bool ongoing, bool last) {
 }
 
 bool pool_watch_update(struct pool_watch *watch, int64_t ns) {
-  const struct request *late = oldest_late(watch->pool, ns);
+  const struct pool_request *late = oldest_late(watch->pool, ns);
   if (late) note_late(watch, late, ns);
   if (!late && ns - watch->end_ns > QUIET_NS) pool_watch_publish(watch, false, true);
   return late != NULL;

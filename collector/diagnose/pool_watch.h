@@ -13,8 +13,8 @@ struct pool_watch {
 };
 
 // For the fold's two callbacks.
-void pool_watch_started(struct pool_watch *watch, const struct request *request, int64_t ns);
-void pool_watch_finished(struct pool_watch *watch, const struct request *request, int64_t ns);
+void pool_watch_started(struct pool_watch *watch, const struct pool_request *request, int64_t ns);
+void pool_watch_finished(struct pool_watch *watch, const struct pool_request *request, int64_t ns);
 // After each pass. True while some work has waited too long.
 bool pool_watch_update(struct pool_watch *watch, int64_t ns);
 // Writes what is going on, or with `last` concludes it.

@@ -78,7 +78,7 @@ struct sample *sample_new(struct program *program, pid_t tid, const struct obser
   sample->key = mix(mix(mix(sample->state, sample->phase), call.class), (uintptr_t)call.name);
   sample->key = mix(mix(sample->key, call.subject ? g_str_hash(call.subject) : 0),
                     call.child ? g_str_hash(call.child) : 0);
-  sample->pattern = keep(sample, stack.in_regex ? stack.pattern : NULL);
+  sample->pattern = keep(sample, stack.in_regex ? stack.subject : NULL);
   for (size_t index = 0; index < stack.count; index++) {
     struct frame *frame = &sample->frames[index];
     *frame = stack.frames[index];

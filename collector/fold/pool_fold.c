@@ -57,13 +57,13 @@ static void read_size(struct pool_fold *pool) {
     program_set_pool_size(program, pool->threads = (int32_t)size);
 }
 
-static void write_request(struct pool_fold *pool, struct request *request) {
+static void write_request(struct pool_fold *pool, struct pool_request *request) {
   request->work.process = program_id(pool->program);
   request->changed = false;
   trace_write_work(pool->program->context->writer, &request->work);
 }
 
-static void unlist(struct pool_fold *pool, struct request *request) {
+static void unlist(struct pool_fold *pool, struct pool_request *request) {
   if (request->work.finished_ns != UNMEASURED) {
     pool->finished--;
   } else if (request->work.started_ns != UNMEASURED) {
@@ -74,7 +74,7 @@ static void unlist(struct pool_fold *pool, struct request *request) {
   }
 }
 
-static void close_request(struct pool_fold *pool, struct request *request) {
+static void close_request(struct pool_fold *pool, struct pool_request *request) {
   unlist(pool, request);
   request->work.closed = true;
   // One that surveys merely glimpsed says nothing.
@@ -82,13 +82,13 @@ static void close_request(struct pool_fold *pool, struct request *request) {
   g_hash_table_remove(pool->requests, GSIZE_TO_POINTER(request->item));
 }
 
-static struct request *find(const struct pool_fold *pool, uint64_t item) {
+static struct pool_request *find(const struct pool_fold *pool, uint64_t item) {
   return g_hash_table_lookup(pool->requests, GSIZE_TO_POINTER(item));
 }
 
-static struct request *add(struct pool_fold *pool, const struct event_queued *event, int32_t tid,
-                           int64_t ns) {
-  struct request *request = find(pool, event->item);
+static struct pool_request *add(struct pool_fold *pool, const struct event_queued *event, int32_t tid,
+                                int64_t ns) {
+  struct pool_request *request = find(pool, event->item);
   if (request) close_request(pool, request);  // its end went unseen
   if (g_hash_table_size(pool->requests) >= MAX_OUTSTANDING) {
     pool->program->context->recording.lost_events++;
@@ -99,19 +99,19 @@ static struct request *add(struct pool_fold *pool, const struct event_queued *ev
   struct request_name name = request_name(pool->names, pool->program, event);
   bool slow = event->head.value == REQUEST_GETADDRINFO || event->head.value == REQUEST_GETNAMEINFO;
   request = g_malloc(sizeof *request + length + 1);
-  *request = (struct request){.item = event->item,
-                              .callback = name.callback,
-                              .slow = slow,
-                              .changed = true,
-                              .link.data = request,
-                              .full_before_ns = pool->full_ns[slow],
-                              .work = {.loop = pool->loop_id(pool->owner, event->loop, tid),
-                                       .kind = name.kind,
-                                       .detail = length ? request->detail : NULL,
-                                       .queued_ns = ns,
-                                       .started_ns = UNMEASURED,
-                                       .finished_ns = UNMEASURED,
-                                       .called_back_ns = UNMEASURED}};
+  *request = (struct pool_request){.item = event->item,
+                                   .callback = name.callback,
+                                   .slow = slow,
+                                   .changed = true,
+                                   .link.data = request,
+                                   .full_before_ns = pool->full_ns[slow],
+                                   .work = {.loop = pool->loop_id(pool->owner, event->loop, tid),
+                                            .kind = name.kind,
+                                            .detail = length ? request->detail : NULL,
+                                            .queued_ns = ns,
+                                            .started_ns = UNMEASURED,
+                                            .finished_ns = UNMEASURED,
+                                            .called_back_ns = UNMEASURED}};
   memcpy(request->detail, event->text, length);
   request->detail[length] = 0;
   g_hash_table_insert(pool->requests, GSIZE_TO_POINTER(request->item), request);
@@ -119,7 +119,7 @@ static struct request *add(struct pool_fold *pool, const struct event_queued *ev
   return request;
 }
 
-static struct request *add_from_memory(struct pool_fold *pool, uint64_t item, int64_t ns) {
+static struct pool_request *add_from_memory(struct pool_fold *pool, uint64_t item, int64_t ns) {
   struct event_queued event;
   event_fill_queued(pool->program->proc, &event, 0, item);
   return event.head.value >= REQUEST_FS && event.head.value <= REQUEST_RANDOM ? add(pool, &event, 0, ns)
@@ -135,7 +135,7 @@ static struct worker *find_worker(struct pool_fold *pool, int32_t tid) {
   return worker;
 }
 
-static void start(struct pool_fold *pool, struct request *request, int32_t tid, int64_t ns) {
+static void start(struct pool_fold *pool, struct pool_request *request, int32_t tid, int64_t ns) {
   struct worker *worker = find_worker(pool, tid);
   if (!worker || request->work.started_ns != UNMEASURED) return;
   if (request->work.queued_ns != UNMEASURED) pool->on_start(pool->owner, request, ns);
@@ -148,7 +148,7 @@ static void start(struct pool_fold *pool, struct request *request, int32_t tid, 
   pool->slow_running += request->slow;
 }
 
-static void finish(struct pool_fold *pool, struct request *request, int64_t ns) {
+static void finish(struct pool_fold *pool, struct pool_request *request, int64_t ns) {
   if (request->work.started_ns == UNMEASURED || request->work.finished_ns != UNMEASURED) return;
   pool->on_finish(pool->owner, request, ns);
   unlist(pool, request);
@@ -164,7 +164,7 @@ void pool_fold_event(struct pool_fold *pool, int32_t tid, const struct event *ev
     add(pool, (const struct event_queued *)event, tid, ns);
   } else {
     const struct worker *worker = item ? NULL : find_worker(pool, tid);
-    struct request *request = find(pool, worker ? worker->item : item);
+    struct pool_request *request = find(pool, worker ? worker->item : item);
     if (!request) return;
     if (event->kind == EVENT_STARTED) start(pool, request, tid, ns);
     if (event->kind == EVENT_FINISHED) finish(pool, request, ns);
@@ -193,7 +193,7 @@ void pool_fold_set_traced(struct pool_fold *pool, bool traced, int64_t ns) {
 // Memory is reused, so an item that has moved back in the queue is another request.
 static void apply_sighting(struct pool_fold *pool, const struct sighting *seen, uint32_t position,
                            int64_t ns) {
-  struct request *request = find(pool, seen->item);
+  struct pool_request *request = find(pool, seen->item);
   bool same =
       request && (seen->tid || (request->work.started_ns == UNMEASURED && position <= request->position));
   if (request && !request->surveys) return;
@@ -216,7 +216,7 @@ void pool_fold_survey(struct pool_fold *pool, const GArray *sightings, bool work
   }
   g_autoptr(GList) requests = g_hash_table_get_values(pool->requests);
   for (const GList *each = requests; each; each = each->next) {
-    struct request *request = each->data;
+    struct pool_request *request = each->data;
     bool running = request->work.started_ns != UNMEASURED;
     if (!request->surveys || g_hash_table_contains(seen, GSIZE_TO_POINTER(request->item)) ||
         (running && !workers_seen))
@@ -236,7 +236,7 @@ void pool_fold_end_pass(struct pool_fold *pool) {
 void pool_fold_flush(struct pool_fold *pool) {
   GHashTableIter each;
   g_hash_table_iter_init(&each, pool->requests);
-  for (struct request *request; g_hash_table_iter_next(&each, NULL, (void **)&request);)
+  for (struct pool_request *request; g_hash_table_iter_next(&each, NULL, (void **)&request);)
     if (request->changed && (pool->traced || request->surveys != 1 || request->work.worker))
       write_request(pool, request);
 }

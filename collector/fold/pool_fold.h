@@ -5,7 +5,7 @@
 #include "collector/tracee/program.h"
 
 // A request that is outstanding.
-struct request {
+struct pool_request {
   uint64_t item;
   struct work work;
   uint64_t callback;  // a C program's work function, or 0
@@ -24,11 +24,11 @@ struct pool_fold {
   void *owner;
   int64_t (*loop_id)(void *owner, uint64_t loop, int32_t submitter);  // which is 0 if unknown
   // Told of each start and finish, before the request changes lists.
-  void (*on_start)(void *owner, const struct request *request, int64_t ns);
-  void (*on_finish)(void *owner, const struct request *request, int64_t ns);
+  void (*on_start)(void *owner, const struct pool_request *request, int64_t ns);
+  void (*on_finish)(void *owner, const struct pool_request *request, int64_t ns);
 
   // For the owner to read.
-  GQueue queued, running;  // of struct request, oldest first
+  GQueue queued, running;  // of struct pool_request, oldest first
   int32_t threads;         // UNMEASURED until the pool has started
   struct pool_history history;
   bool traced;  // events are coming

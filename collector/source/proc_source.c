@@ -85,7 +85,7 @@ bool proc_source_is_done(const struct tracee *tracee) {
       return false;
   }
   if (tracee->census_ns != INT64_MAX || (!found && tracee->guess_ns != INT64_MAX)) return false;
-  const struct request *oldest = tracee->pool.queued.head ? tracee->pool.queued.head->data : NULL;
+  const struct pool_request *oldest = tracee->pool.queued.head ? tracee->pool.queued.head->data : NULL;
   return !oldest || tracee->pool_is_late ||
          tracee->seen_ns - tracee->program.row.start_ns > 2 * QUEUE_PATIENCE_NS;
 }

@@ -200,10 +200,11 @@ void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, st
   unwind(walker->locator, memory, snapshot, &machine);
   stack->complete = machine.complete;
   stack->in_regex = false;
-  stack->pattern = NULL;
+  stack->subject = stack->trigger = stack->task = NULL;
+  stack->request = (struct request){0};
   read_javascript(walker, memory, &machine, foreign);
   name_frames(walker, &machine, foreign, stack);
-  if (stack->in_regex) stack->pattern = find_pattern(walker, &machine);
+  if (stack->in_regex) stack->subject = find_pattern(walker, &machine);
   keep_both_ends(walker->frames, stack);
 }
 

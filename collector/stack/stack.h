@@ -27,9 +27,13 @@ struct stack {
   // The lowest address of each frame, arguments that it is passing included. Inlined frames share theirs, and
   // it is 0 for the one that stands for frames left out.
   uint64_t stack_pointers[STACK_MAX_FRAMES];
-  bool complete;        // the walk reached the thread's first function
-  bool in_regex;        // in code that V8 compiled from a regular expression
-  const char *pattern;  // that expression, if it could be read
+  bool complete;  // the walk reached the thread's first function
+  bool in_regex;  // in code that V8 compiled from a regular expression
+  // What an interpreter can add; each is NULL if it has nothing to say.
+  const char *subject;     // what the innermost operation works on or waits for: a pattern, a lock's holder
+  struct request request;  // that the code is serving
+  const char *trigger;     // what the callback is for, where that says more than libuv's handle does
+  const char *task;
 };
 
 struct stack_walker;

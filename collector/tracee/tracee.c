@@ -22,11 +22,11 @@ static int64_t find_loop_id(void *owner, uint64_t loop, int32_t submitter) {
   return 0;
 }
 
-static void on_start(void *tracee, const struct request *request, int64_t ns) {
+static void on_start(void *tracee, const struct pool_request *request, int64_t ns) {
   pool_watch_started(&((struct tracee *)tracee)->pool_watch, request, ns);
 }
 
-static void on_finish(void *tracee, const struct request *request, int64_t ns) {
+static void on_finish(void *tracee, const struct pool_request *request, int64_t ns) {
   pool_watch_finished(&((struct tracee *)tracee)->pool_watch, request, ns);
 }
 

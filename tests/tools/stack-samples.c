@@ -94,7 +94,7 @@ static void print_stack(const struct stack *stack, bool asleep) {
                                             frame->function, "file", frame->file, "line", frame->line,
                                             "column", frame->column, "application", frame->application));
   json_t *line = json_pack("{sb sb sb ss? so}", "asleep", asleep, "complete", stack->complete, "in_regex",
-                           stack->in_regex, "pattern", stack->pattern, "frames", frames);
+                           stack->in_regex, "pattern", stack->subject, "frames", frames);
   json_dumpf(line, stdout, JSON_COMPACT);
   putchar('\n');
   json_decref(line);

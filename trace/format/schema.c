@@ -62,11 +62,11 @@ const struct view trace_views[] = {
 };
 // clang-format on
 
-const char *const source_names[] = {"probe", "ebpf", "proc", NULL};
-const char *const frame_kind_names[] = {"unreadable", "native", "js", NULL};
+const char *const source_names[] = {"probe", "ebpf", "proc", "watch", NULL};
+const char *const frame_kind_names[] = {"unreadable", "native", "js", "python", NULL};
 const char *const thread_state_names[] = {"running", "asleep", "runnable", "stopped", NULL};
 const char *const episode_kind_names[] = {"stall", "fault", "startup", "outside", "parked", "instant", NULL};
-const char *const stretch_kind_names[] = {"lost", "sampled", NULL};
+const char *const stretch_kind_names[] = {"lost", "sampled", "watched", NULL};
 
 int name_index(const char *const *names, const char *name) {
   for (int i = 0; names[i]; i++)
