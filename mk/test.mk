@@ -43,11 +43,10 @@ test: test-setup
 	@$(MAKE) test-e2e
 
 .PHONY: test-sanitize test-threads test-kernel soak
-# The repeated kills run a few rounds only: they test the kernel and the program, which are not sanitized.
 test-sanitize: test-setup test-threads
 	@$(MAKE) SANITIZE=address,undefined test-build
 	@G_SLICE=always-malloc $(MAKE) SANITIZE=address,undefined test-unit
-	@G_SLICE=always-malloc ROUNDS=4 tests/sanitized $(MAKE) SANITIZE=address,undefined test-e2e
+	@G_SLICE=always-malloc tests/sanitized $(MAKE) SANITIZE=address,undefined test-e2e
 
 $(BUILD)/tests/ring-tsan: tests/tsan/ring.c probe/stream.c collector/source/ring_reader.c $(wildcard probe/*.h)
 	@mkdir -p $(@D)

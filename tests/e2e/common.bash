@@ -8,8 +8,6 @@ BUILD=${BUILD:-$ROOT/build}
 NODE=${NODE:-node}
 PROGRAMS=$ROOT/tests/programs
 BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
-# Most tests measure real time, which a busy neighbour can upset. Files that test for harm set this to 0.
-BATS_TEST_RETRIES=${RETRIES:-1}
 PATH=$BUILD:$PATH:/usr/sbin
 
 common_setup() {
@@ -76,3 +74,6 @@ report_holds() {
 # tmux, on a server of the test's own.
 screen() { LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$SCRATCH/tmux" "$@" 3>&-; }
 screen_shows() { screen capture-pane -p | grep -E -- "$1" || { screen capture-pane -p; return 1; }; }
+
+# Usage: rounds FEW MANY   How often to repeat something: MANY under `make test-all`, and otherwise FEW.
+rounds() { if [[ -n ${THOROUGH:-} ]]; then echo "$2"; else echo "$1"; fi; }

@@ -4,9 +4,8 @@
 # shellcheck disable=SC2030,SC2031,SC2034,SC2153
 load record
 
-BATS_TEST_RETRIES=0
 BATS_TEST_TIMEOUT=900
-ROUNDS=${ROUNDS:-200}
+ROUNDS=$(rounds 12 200)
 
 # What a command prints and how it ends is the same under loopscope.
 unchanged() {
