@@ -15,9 +15,8 @@ struct site *add_site(struct libuv *libuv, enum site_kind kind, const struct ins
   return site;
 }
 
-// The constant in a function that does no more than hand one over.
-static uint64_t first_constant(struct image *image, const char *name, uint64_t at_least) {
-  g_autoptr(code_t) code = code_read_symbol(image, name, CODE_RDI);
+uint64_t code_first_constant(struct image *image, const char *symbol, uint64_t at_least) {
+  g_autoptr(code_t) code = code_read_symbol(image, symbol, CODE_RDI);
   for (size_t index = 0; code && index < code->count; index++) {
     const struct instruction *instruction = &code->at[index];
     bool moves = instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA;
@@ -34,7 +33,7 @@ static void *examine(struct image *image, void *unused) {
   libuv->image = image;
   libuv->run_start = symbol.address;
   libuv->run_end = symbol.address + symbol.size;
-  unsigned version = (unsigned)first_constant(image, "uv_version", 1);
+  unsigned version = (unsigned)code_first_constant(image, "uv_version", 1);
   if (version >> 16 == 1)
     g_snprintf(libuv->version, sizeof libuv->version, "1.%u.%u", version >> 8 & 255, version & 255);
   libuv->counts_iterations = version >= 0x012d00;
@@ -71,7 +70,8 @@ bool node_version_of_image(struct image *image, char *version, size_t size) {
     return false;
   size_t available = 0;
   uint32_t numbers[3];
-  const uint8_t *bytes = image_bytes(image, first_constant(image, "napi_get_node_version", 4096), &available);
+  const uint8_t *bytes =
+      image_bytes(image, code_first_constant(image, "napi_get_node_version", 4096), &available);
   version[0] = 0;
   if (!bytes || available < sizeof numbers) return true;
   memcpy(numbers, bytes, sizeof numbers);
