@@ -53,6 +53,19 @@ char *text_safe(const char *untrusted) {
   return g_string_free(text, false);
 }
 
+char *text_finish(GString *untrusted) {
+  g_autofree char *text = g_string_free(untrusted, false);
+  return text_safe(text);
+}
+
+char *text_printf(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *text = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  return text_safe(text);
+}
+
 int text_width(const char *safe) {
   int width = 0;
   for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
@@ -95,6 +108,10 @@ struct figure format_count(int64_t count) {
   if (count < 0) return (struct figure){""};
   if (count < 1000) return figure_of("%" PRId64, count);
   return figure_of("%s,%03" PRId64, format_count(count / 1000).text, count % 1000);
+}
+
+struct figure format_counted(int64_t count, const char *noun) {
+  return figure_of("%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 struct figure format_size(int64_t bytes) {
@@ -152,20 +169,6 @@ struct figure format_iso(const struct recording *recording, int64_t ns) {
   struct figure seconds = {""};
   strftime(seconds.text, sizeof seconds.text, "%FT%T", &parts);
   return figure_of("%s%sZ", seconds.text, format_fraction(realtime_ns(recording, ns), 3).text);
-}
-
-char *format_frame(const struct frame *frame, bool brief) {
-  if (frame->kind == FRAME_UNREADABLE) return g_strdup("(unreadable)");
-  GString *text = g_string_new(NULL);
-  const char *nameless = frame->kind == FRAME_JS ? "(anonymous)" : "(unknown)";
-  text_append_safe(text, frame->function && *frame->function ? frame->function : nameless);
-  if (frame->file && *frame->file) {
-    const char *slash = brief && !g_str_has_prefix(frame->file, "node:") ? strrchr(frame->file, '/') : NULL;
-    g_string_append(text, "  ");
-    text_append_safe(text, slash ? slash + 1 : frame->file);
-    if (frame->line > 0) g_string_append_printf(text, ":%d", frame->line);
-  }
-  return g_string_free(text, false);
 }
 
 struct unit {

@@ -3,7 +3,7 @@
 
 #include "viewer/report/json_report.h"
 #include "viewer/report/report.h"
-#include "viewer/report/wording.h"
+#include "viewer/report/sentences.h"
 #include "viewer/text.h"
 
 enum { BEFORE, AFTER, SIDES };
@@ -65,56 +65,56 @@ static const char *verdict(const struct pair *pair) {
   return !pair->sides[AFTER] ? "gone" : !pair->sides[BEFORE] ? "new" : "remains";
 }
 
-static void add_figures(struct table *table, const char *label, struct figure before, struct figure after,
+static void add_figures(struct sheet *sheet, const char *label, struct figure before, struct figure after,
                         double old, double new) {
   g_autofree char *change = old <= 0 || new < 0 || fabs(new / old - 1) < 0.005 ? NULL
                             : new >= 10 * old ? g_strdup_printf("x%.0f", new / old)
                                               : g_strdup_printf("%+.0f%%", (new / old - 1) * 100);
-  table_add_row(table, label, before.text, after.text, change);
+  sheet_add_row(sheet, label, before.text, after.text, change);
 }
 
 static void append_figures(GString *text, const struct overview *before, const struct overview *after) {
-  struct table table = table_begin("lrrr");
-  table_add_row(&table, "", "before", "after", "change");
-  table_add_row(&table, "recorded for", format_duration(length_ns(before)).text,
+  struct sheet sheet = sheet_begin("lrrr");
+  sheet_add_row(&sheet, "", "before", "after", "change");
+  sheet_add_row(&sheet, "recorded for", format_duration(length_ns(before)).text,
                 format_duration(length_ns(after)).text, "");
-  add_figures(&table, "utilization", format_percent(before->worst.utilization),
+  add_figures(&sheet, "utilization", format_percent(before->worst.utilization),
               format_percent(after->worst.utilization), before->worst.utilization, after->worst.utilization);
   for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
     int64_t old = figure_of(before, row), new = figure_of(after, row);
-    add_figures(&table, row->label, row->format(old), row->format(new), (double)old, (double)new);
+    add_figures(&sheet, row->label, row->format(old), row->format(new), (double)old, (double)new);
   }
-  table_end(&table, "  ", g_string_append(text, "\nThe worst loop and pool of each\n"));
+  sheet_end(&sheet, "  ", g_string_append(text, "\nThe worst loop and pool of each\n"));
 }
 
 static void append_findings(GString *text, const struct overview *sides[SIDES], const GArray *pairs) {
-  struct table table = table_begin("lrrl");
-  if (pairs->len > 0) table_add_row(&table, "", "before", "after", "");
+  struct sheet sheet = sheet_begin("lrrl");
+  if (pairs->len > 0) sheet_add_row(&sheet, "", "before", "after", "");
   EACH (struct pair, pair, pairs) {
-    table_add(&table, verdict(pair));
+    sheet_add(&sheet, verdict(pair));
     for (int side = 0; side < SIDES; side++) {
       const struct finding *finding = pair->sides[side];
       g_autofree char *extent = !finding ? g_strdup("none")
                                          : g_strdup_printf("%s for %s", format_count(finding->count).text,
                                                            format_duration(finding->total_ns).text);
-      table_add(&table, extent);
+      sheet_add(&sheet, extent);
     }
     int side = pair->sides[AFTER] ? AFTER : BEFORE;
-    g_autofree char *title = describe_finding(sides[side]->trace, pair->sides[side]);
-    table_add(&table, title);
+    g_autofree char *title = wording_finding(sides[side]->trace, pair->sides[side], false);
+    sheet_add(&sheet, title);
   }
-  table_end(&table, "  ", g_string_append(text, pairs->len ? "\nFindings\n" : "\nNo findings in either\n"));
+  sheet_end(&sheet, "  ", g_string_append(text, pairs->len ? "\nFindings\n" : "\nNo findings in either\n"));
 }
 
 static const char *const side_names[SIDES] = {"before", "after"};
 
 static void print_text(const struct overview *sides[SIDES], const GArray *pairs, FILE *stream) {
   g_autoptr(GString) text = g_string_new(NULL);
-  struct table heading = table_begin("llll");
+  struct sheet heading = sheet_begin("llll");
   for (int side = 0; side < SIDES; side++)
-    table_add_row(&heading, side_names[side], trace_path(sides[side]->trace),
+    sheet_add_row(&heading, side_names[side], trace_path(sides[side]->trace),
                   format_date(sides[side]->recording, 0).text, sides[side]->recording->target);
-  table_end(&heading, "", text);
+  sheet_end(&heading, "", text);
   append_figures(text, sides[BEFORE], sides[AFTER]);
   append_findings(text, sides, pairs);
   if (sides[BEFORE]->notes->len + sides[AFTER]->notes->len > 0) g_string_append(text, "\nNotes\n");

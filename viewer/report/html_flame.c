@@ -4,6 +4,7 @@
 #include "viewer/call_tree.h"
 #include "viewer/report/html.h"
 #include "viewer/text.h"
+#include "viewer/wording.h"
 
 enum { ROW_HEIGHT = 20, MOST_STACKS_DRAWN = 500, DEEPEST_ROW = 100, NARROWEST = 400, ALWAYS_DRAWN = 6 };
 
@@ -19,7 +20,7 @@ static struct figure format_samples(double samples) {
 
 static void append_box(struct flame *flame, const struct call_node *node, guint row, double before) {
   const struct frame *frame = &node->frame;
-  g_autofree char *whole = format_frame(frame, false), *brief = format_frame(frame, true);
+  g_autofree char *whole = wording_frame(frame, false), *brief = wording_frame(frame, true);
   const char *class = frame->application ? "own" : frame->kind == FRAME_JS ? "js" : "";
   g_string_append_printf(flame->boxes, "\n<div class='%s' style='top:%upx;left:%.2f%%;width:%.2f%%' title='",
                          class, row * ROW_HEIGHT, 100 * before / flame->total,

@@ -3,7 +3,7 @@
 
 #include "viewer/report/html.h"
 #include "viewer/report/report.h"
-#include "viewer/report/wording.h"
+#include "viewer/report/sentences.h"
 #include "viewer/text.h"
 
 enum { MOST_FINDINGS = 50, MOST_TIMELINES = 8, MOST_LOOPS = 300, MOST_POOLS = 64 };
@@ -47,17 +47,17 @@ static void element_taking(GString *page, const char *opening, char *text, const
   g_free(text);
 }
 
-static void append_table(GString *page, const char *title, struct table table) {
-  size_t columns = MAX(strlen(table.alignment), 1);
+static void append_sheet(GString *page, const char *title, struct sheet sheet) {
+  size_t columns = MAX(strlen(sheet.alignment), 1);
   element(page, "<h2>", title, "</h2><table>");
-  for (size_t i = 0; i < table.cells->len; i++) {
+  for (size_t i = 0; i < sheet.cells->len; i++) {
     char tag = i < columns ? 'h' : 'd';
     g_string_append_printf(page, "%s<t%c class=%c>", i % columns ? "" : "\n<tr>", tag,
-                           table.alignment[i % columns]);
-    html_append_text(page, table.cells->pdata[i]);
+                           sheet.alignment[i % columns]);
+    html_append_text(page, sheet.cells->pdata[i]);
   }
   g_string_append(page, "</table>\n");
-  g_ptr_array_unref(table.cells);
+  g_ptr_array_unref(sheet.cells);
 }
 
 static void append_finding(GString *page, const struct overview *overview, const struct finding *finding,
@@ -65,7 +65,7 @@ static void append_finding(GString *page, const struct overview *overview, const
   struct episode worst = {0};
   trace_episode(overview->trace, finding->worst, &worst);
   g_string_append_printf(page, "<section id=finding-%u><h3>%u. ", number, number);
-  element_taking(page, "", describe_finding(overview->trace, finding), "</h3>");
+  element_taking(page, "", wording_finding(overview->trace, finding, false), "</h3>");
   element_taking(page, "<p>", describe_extent(overview, finding), "</p>");
   element(page, "<p><b>Evidence:</b> ", finding->detail, "</p>");
   element(page, "<p><b>Advice:</b> ", finding->advice, "</p>");
@@ -94,7 +94,7 @@ static void append_timelines(GString *page, const struct overview *overview) {
   g_autoptr(GHashTable) pools_drawn = g_hash_table_new(NULL, NULL);
   EACH (struct loop_overview, loop, loops) {
     const struct loop *own = &loop->status->loop;
-    element_taking(page, "<h3>", describe_place(overview->trace, own->process, own->id), "</h3>");
+    element_taking(page, "<h3>", wording_loop(overview->trace, own->process, own->id), "</h3>");
     html_append_timeline(page, overview, own, g_hash_table_add(pools_drawn, GSIZE_TO_POINTER(own->process)));
   }
 }
@@ -102,13 +102,13 @@ static void append_timelines(GString *page, const struct overview *overview) {
 static void append_figures(GString *page, const struct overview *overview) {
   g_autoptr(GArray) loops = worst_loops(overview, MOST_LOOPS);
   if (loops->len > 0)
-    append_table(page, loops->len < overview->loops->len ? "The loops that lagged most" : "Loops",
+    append_sheet(page, loops->len < overview->loops->len ? "The loops that lagged most" : "Loops",
                  tabulate_loops(loops));
-  if (loops->len > 0) append_table(page, "Time by phase", tabulate_phases(loops));
+  if (loops->len > 0) append_sheet(page, "Time by phase", tabulate_phases(loops));
   int pools = 0;
   EACH (struct pool_overview, pool, overview->pools) {
     g_autofree char *title = describe_pool(pool);
-    if (pool->kinds->len > 0 && pools++ < MOST_POOLS) append_table(page, title, tabulate_work(pool));
+    if (pool->kinds->len > 0 && pools++ < MOST_POOLS) append_sheet(page, title, tabulate_work(pool));
   }
   g_auto(GStrv) others = describe_other_episodes(overview);
   if (*others) g_string_append(page, "<h2>Long, but not stalls</h2>");

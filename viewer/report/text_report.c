@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "viewer/report/report.h"
-#include "viewer/report/wording.h"
+#include "viewer/report/sentences.h"
 #include "viewer/text.h"
 
 enum { LINE_WIDTH = 100, MOST_FINDINGS = 20, MOST_LOOPS = 40, MOST_POOLS = 10, MOST_FRAMES_SHOWN = 14 };
@@ -52,7 +52,7 @@ static void append_stack(GString *text, struct trace *trace, int64_t stack, bool
     if (skipped && (show || frame + 1 == frame_end))
       g_string_append_printf(text, "%15s(%d more frame%s)\n", "", skipped, skipped == 1 ? "" : "s");
     if (!show) continue;
-    g_autofree char *line = format_frame(frame, false);
+    g_autofree char *line = wording_frame(frame, false);
     g_string_append_printf(text, "%-13s%c %s\n", shown++ ? "" : "   Stack:", frame->application ? '>' : ' ',
                            line);
     skipped = 0;
@@ -63,7 +63,7 @@ static void append_finding(GString *text, const struct overview *overview, const
                            int number) {
   struct episode worst = {0};
   trace_episode(overview->trace, finding->worst, &worst);
-  g_autofree char *title = describe_finding(overview->trace, finding);
+  g_autofree char *title = wording_finding(overview->trace, finding, false);
   g_string_append_printf(text, "\n%d. %s\n", number, title);
   if (!overview->instant) paragraph_taking(text, "   ", describe_extent(overview, finding));
   paragraph(text, "   Evidence: ", finding->detail);
@@ -89,21 +89,21 @@ static void append_findings(GString *text, const struct overview *overview) {
   append_rest(text, count, MOST_FINDINGS, "findings");
 }
 
-static void append_table(GString *text, const char *title, struct table table) {
+static void append_sheet(GString *text, const char *title, struct sheet sheet) {
   g_string_append_printf(text, "\n%s\n", title);
-  table_end(&table, "  ", text);
+  sheet_end(&sheet, "  ", text);
 }
 
 static void append_figures(GString *text, const struct overview *overview) {
   g_autoptr(GArray) loops = worst_loops(overview, MOST_LOOPS);
-  if (loops->len > 0) append_table(text, "Loops", tabulate_loops(loops));
-  if (loops->len > 0) append_table(text, "Time by phase", tabulate_phases(loops));
+  if (loops->len > 0) append_sheet(text, "Loops", tabulate_loops(loops));
+  if (loops->len > 0) append_sheet(text, "Time by phase", tabulate_phases(loops));
   append_rest(text, overview->loops->len, MOST_LOOPS, "loops");
   guint pools = 0;
   EACH (struct pool_overview, pool, overview->pools) {
     if (pool->kinds->len == 0 || ++pools > MOST_POOLS) continue;
     g_autofree char *title = describe_pool(pool);
-    append_table(text, title, tabulate_work(pool));
+    append_sheet(text, title, tabulate_work(pool));
   }
   append_rest(text, pools, MOST_POOLS, "threadpools");
 }
@@ -138,7 +138,7 @@ static const char *describe_state(const struct episode *episode) {
 static void append_loop_instant(GString *text, const struct overview *overview,
                                 const struct loop_status *status) {
   const struct episode *episode = overview_episode_of(overview, status->loop.id);
-  g_autofree char *place = describe_place(overview->trace, status->loop.process, status->loop.id);
+  g_autofree char *place = wording_loop(overview->trace, status->loop.process, status->loop.id);
   g_string_append_printf(text, "\n%s: %s", place, describe_state(episode));
   if (episode && episode->phase < PHASE_COUNT)
     g_string_append_printf(text, " in the %s phase", phase_name(episode->phase));
@@ -156,18 +156,18 @@ static void append_loop_instant(GString *text, const struct overview *overview,
 static void append_pool_instant(GString *text, const struct overview *overview,
                                 const struct pool_overview *pool) {
   g_autoptr(GArray) outstanding = trace_outstanding_work(overview->trace, pool->status->process, SIZE_MAX);
-  struct table table = table_begin("lll");
+  struct sheet sheet = sheet_begin("lll");
   EACH (struct work, work, outstanding) {
     if (!work_is_running(work)) continue;
     g_autofree char *worker =
         work->worker ? g_strdup_printf("worker %d", work->worker) : g_strdup("a worker");
-    table_add_row(&table, worker, work->kind, work->detail);
+    sheet_add_row(&sheet, worker, work->kind, work->detail);
   }
   g_string_append_printf(text, "\npid %d threadpool: %d", pool->pid, pool->running);
   if (pool->threads >= 0) g_string_append_printf(text, " of %d", pool->threads);
   g_string_append(text, " busy");
   if (pool->queued >= 0) g_string_append_printf(text, ", %s queued", format_count(pool->queued).text);
-  table_end(&table, "   ", g_string_append_c(text, '\n'));
+  sheet_end(&sheet, "   ", g_string_append_c(text, '\n'));
 }
 
 static void append_instant(GString *text, const struct overview *overview) {

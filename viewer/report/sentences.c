@@ -1,17 +1,11 @@
-#include "viewer/report/wording.h"
+#include "viewer/report/sentences.h"
 
 #include <string.h>
 
-#include "trace/format/schema.h"
 #include "viewer/report/report.h"
 #include "viewer/text.h"
 
 enum { MOST_OCCURRENCES = 4, MOST_OTHER_EPISODES = 5 };
-
-static char *finish(GString *untrusted) {
-  g_autofree char *text = g_string_free(untrusted, false);
-  return text_safe(text);
-}
 
 // With the day, if the recording is long enough to leave it in doubt.
 static void append_moment(GString *text, const struct recording *recording, int64_t ns) {
@@ -31,7 +25,7 @@ char *describe_recording(const struct overview *overview) {
     append_moment(text, recording, overview->span.from_ns);
     append_moment(g_string_append(text, " to "), recording, overview->span.to_ns);
   }
-  return finish(g_string_append_c(text, '.'));
+  return text_finish(g_string_append_c(text, '.'));
 }
 
 char *describe_cost(const struct overview *overview) {
@@ -44,26 +38,7 @@ char *describe_cost(const struct overview *overview) {
   if (recording->target_cost_ns >= 0)
     g_string_append_printf(text, ", and %s (estimated) in the target",
                            format_percent((double)recording->target_cost_ns / duration_ns).text);
-  return finish(g_string_append_c(text, '.'));
-}
-
-char *describe_place(struct trace *trace, int64_t process_id, int64_t loop_id) {
-  const struct process *process = trace_process(trace, process_id);
-  const struct loop_status *loop = loop_id ? trace_loop(trace, loop_id) : NULL;
-  GString *text = g_string_new(NULL);
-  if (process) g_string_printf(text, "pid %d ", process->pid);
-  g_string_append(text, !loop_id ? "pool" : loop && loop->loop.name ? loop->loop.name : "loop");
-  if (loop && process && loop->loop.tid != process->pid)
-    g_string_append_printf(text, " (thread %d)", loop->loop.tid);
-  return finish(text);
-}
-
-char *describe_finding(struct trace *trace, const struct finding *finding) {
-  const struct frame *culprit = trace_frame(trace, finding->culprit);
-  g_autofree char *frame = culprit ? format_frame(culprit, false) : NULL;
-  GString *text = g_string_new(finding->cause);
-  if (frame) g_string_append_printf(text, " in %s", frame);
-  return finish(text);
+  return text_finish(g_string_append_c(text, '.'));
 }
 
 static void append_phase(GString *text, enum phase phase) {
@@ -74,7 +49,7 @@ static void append_phase(GString *text, enum phase phase) {
 char *describe_extent(const struct overview *overview, const struct finding *finding) {
   struct episode worst = {0};
   trace_episode(overview->trace, finding->worst, &worst);
-  g_autofree char *place = describe_place(overview->trace, worst.process, worst.loop);
+  g_autofree char *place = wording_loop(overview->trace, worst.process, worst.loop);
   const char *noun = finding->kind == EPISODE_STALL ? "stall" : "spell",
              *bound = worst.began_earlier ? "at least " : "";
   GString *text = g_string_new(NULL);
@@ -91,7 +66,7 @@ char *describe_extent(const struct overview *overview, const struct finding *fin
   if (finding->ongoing)
     g_string_append(text, trace_growing(overview->trace) ? " It is still going on."
                                                          : " It had not ended when the recording did.");
-  return finish(text);
+  return text_finish(text);
 }
 
 char *describe_occurrences(const struct overview *overview, const struct finding *finding) {
@@ -107,7 +82,7 @@ char *describe_occurrences(const struct overview *overview, const struct finding
     append_moment(g_string_append(text, i ? ", " : ""), overview->recording, episode.start_ns);
     g_string_append_printf(text, " (%s)", format_duration(episode.duration_ns).text);
   }
-  return finish(text);
+  return text_finish(text);
 }
 
 char *describe_samples(const struct episode *episode) {
@@ -121,28 +96,13 @@ char *describe_samples(const struct episode *episode) {
   if (text->len == 0) return g_string_free(text, true);
   g_string_append_printf(text, " (estimated from %s sample%s)", format_count(episode->samples).text,
                          episode->samples == 1 ? "" : "s");
-  return finish(text);
-}
-
-char *describe_episode(struct trace *trace, const struct episode *episode) {
-  const struct frame *culprit = trace_frame(trace, episode->culprit);
-  g_autofree char *frame = culprit ? format_frame(culprit, false) : NULL;
-  g_autofree char *place = describe_place(trace, episode->process, episode->loop);
-  GString *text = g_string_new(NULL);
-  g_string_printf(text, "%s %s: %s %s%s%s", format_clock(trace_recording(trace), episode->start_ns, 3).text,
-                  place, episode_kind_names[episode->kind], episode->began_earlier ? "of at least " : "of ",
-                  format_duration(episode->duration_ns).text, episode->ongoing ? " so far" : "");
-  if (episode->phase < PHASE_COUNT) g_string_append_printf(text, " in %s", phase_name(episode->phase));
-  g_string_append_printf(text, ": %s", episode->cause);
-  if (episode->detail) g_string_append_printf(text, " (%s)", episode->detail);
-  if (frame) g_string_append_printf(text, " in %s", frame);
-  return finish(text);
+  return text_finish(text);
 }
 
 char *report_episode_line(struct trace *trace, int64_t id) {
   struct episode episode;
   trace_refresh(trace);
-  return trace_episode(trace, id, &episode) ? describe_episode(trace, &episode) : NULL;
+  return trace_episode(trace, id, &episode) ? wording_episode(trace, &episode) : NULL;
 }
 
 char *describe_health(const struct overview *overview) {
@@ -178,7 +138,7 @@ char *describe_health(const struct overview *overview) {
       doubts->len
           ? g_string_append_c(doubts, '.')->str
           : "If requests were slow meanwhile, look downstream: a database, another service or the network.");
-  return finish(text);
+  return text_finish(text);
 }
 
 char *describe_pool(const struct pool_overview *pool) {
@@ -189,7 +149,7 @@ char *describe_pool(const struct pool_overview *pool) {
   if (pool->max_queued >= 0)
     g_string_append_printf(text, ", at most %s queued", format_count(pool->max_queued).text);
   if (pool->partial) g_string_append(text, " (counts are partial)");
-  return finish(text);
+  return text_finish(text);
 }
 
 static int compare_lags(const void *left, const void *right) {
@@ -210,53 +170,53 @@ GArray *worst_loops(const struct overview *overview, size_t limit) {
   return loops;
 }
 
-static void add_loop_name(struct table *table, const struct loop_status *status) {
+static void add_loop_name(struct sheet *sheet, const struct loop_status *status) {
   g_autofree char *pid = g_strdup_printf("%d", status->process->pid);
   const char *name = status->loop.name ? status->loop.name : "loop";
   g_autofree char *thread = g_strdup_printf("%s (%d)", name, status->loop.tid);
-  table_add_row(table, pid, status->loop.tid == status->process->pid ? name : thread);
+  sheet_add_row(sheet, pid, status->loop.tid == status->process->pid ? name : thread);
 }
 
-struct table tabulate_loops(const GArray *loops) {
-  struct table table = table_begin("rllrrrrrr");
-  table_add_row(&table, "pid", "loop", "runtime", "ticks", "busy", "lag p50", "p99", "max", "stalls");
+struct sheet tabulate_loops(const GArray *loops) {
+  struct sheet sheet = sheet_begin("rllrrrrrr");
+  sheet_add_row(&sheet, "pid", "loop", "runtime", "ticks", "busy", "lag p50", "p99", "max", "stalls");
   EACH (struct loop_overview, loop, loops) {
     const struct loop_totals *totals = &loop->totals;
     g_autofree char *ticks = g_strconcat(loop->status->loop.ticks_estimated && totals->ticks > 0 ? "~" : "",
                                          format_count(totals->ticks).text, NULL);
-    add_loop_name(&table, loop->status);
-    table_add_row(&table, loop->status->process->runtime, ticks, format_percent(totals->utilization).text,
+    add_loop_name(&sheet, loop->status);
+    sheet_add_row(&sheet, loop->status->process->runtime, ticks, format_percent(totals->utilization).text,
                   format_duration(totals->lag_ns.p50).text, format_duration(totals->lag_ns.p99).text,
                   format_duration(totals->lag_ns.max).text, format_count(loop->stalls).text);
   }
-  return table;
+  return sheet;
 }
 
-struct table tabulate_phases(const GArray *loops) {
-  struct table table = table_begin("rlrrrrrrrl");
-  table_add_row(&table, "pid", "loop");
-  for (int phase = 0; phase < PHASE_COUNT; phase++) table_add(&table, phase_name(phase));
-  table_add(&table, "");
+struct sheet tabulate_phases(const GArray *loops) {
+  struct sheet sheet = sheet_begin("rlrrrrrrrl");
+  sheet_add_row(&sheet, "pid", "loop");
+  for (int phase = 0; phase < PHASE_COUNT; phase++) sheet_add(&sheet, phase_name(phase));
+  sheet_add(&sheet, "");
   EACH (struct loop_overview, loop, loops) {
-    add_loop_name(&table, loop->status);
+    add_loop_name(&sheet, loop->status);
     for (int phase = 0; phase < PHASE_COUNT; phase++)
-      table_add(&table, format_duration(loop->phase_ns[phase]).text);
-    table_add(&table, loop->phases_estimated ? "estimated" : loop->phase_ns[0] < 0 ? "not measured" : "");
+      sheet_add(&sheet, format_duration(loop->phase_ns[phase]).text);
+    sheet_add(&sheet, loop->phases_estimated ? "estimated" : loop->phase_ns[0] < 0 ? "not measured" : "");
   }
-  return table;
+  return sheet;
 }
 
-struct table tabulate_work(const struct pool_overview *pool) {
-  struct table table = table_begin("lrrrrrrrl");
-  table_add_row(&table, "work", "count", "wait p50", "p99", "max", "run p50", "p99", "max", "");
+struct sheet tabulate_work(const struct pool_overview *pool) {
+  struct sheet sheet = sheet_begin("lrrrrrrrl");
+  sheet_add_row(&sheet, "work", "count", "wait p50", "p99", "max", "run p50", "p99", "max", "");
   EACH (struct work_kind, kind, pool->kinds) {
     g_autofree char *outstanding = g_strconcat(format_count(kind->outstanding).text, " unfinished", NULL);
-    table_add_row(&table, kind->kind, format_count(kind->count).text, format_duration(kind->wait_ns.p50).text,
+    sheet_add_row(&sheet, kind->kind, format_count(kind->count).text, format_duration(kind->wait_ns.p50).text,
                   format_duration(kind->wait_ns.p99).text, format_duration(kind->wait_ns.max).text,
                   format_duration(kind->run_ns.p50).text, format_duration(kind->run_ns.p99).text,
                   format_duration(kind->run_ns.max).text, kind->outstanding ? outstanding : "");
   }
-  return table;
+  return sheet;
 }
 
 static int compare_durations(const void *left, const void *right) {
@@ -272,6 +232,6 @@ GStrv describe_other_episodes(const struct overview *overview) {
   g_array_sort(others, compare_durations);
   GStrv lines = g_new0(char *, MOST_OTHER_EPISODES + 1);
   for (guint i = 0; i < MIN(others->len, MOST_OTHER_EPISODES); i++)
-    lines[i] = describe_episode(overview->trace, &g_array_index(others, struct episode, i));
+    lines[i] = wording_episode(overview->trace, &g_array_index(others, struct episode, i));
   return lines;
 }

@@ -1,0 +1,217 @@
+#include "viewer/wording.h"
+
+#include <string.h>
+
+#include "viewer/text.h"
+
+static bool has(const char *text) {
+  return text && *text;
+}
+
+char *wording_function(const struct frame *frame) {
+  if (frame->kind == FRAME_UNREADABLE) return g_strdup("(unreadable)");
+  if (has(frame->function)) return text_safe(frame->function);
+  return g_strdup(frame->kind == FRAME_NATIVE ? "(unknown)" : "(anonymous)");
+}
+
+// A name such as "node:internal/timers" is no path, and would be lost without its first part.
+static const char *without_folder(const char *file) {
+  const char *slash = strrchr(file, '/'), *colon = strchr(file, ':');
+  return !slash || (colon && colon < strchr(file, '/') && colon[1] != '/') ? file : slash + 1;
+}
+
+char *wording_source(const struct frame *frame, bool brief) {
+  if (frame->kind == FRAME_UNREADABLE || !has(frame->file)) return g_strdup("");
+  GString *text = g_string_new(brief ? without_folder(frame->file) : frame->file);
+  if (frame->line > 0) g_string_append_printf(text, ":%d", frame->line);
+  if (frame->line > 0 && frame->minified && frame->column > 0)
+    g_string_append_printf(text, ":%d", frame->column);
+  return text_finish(text);
+}
+
+char *wording_frame(const struct frame *frame, bool brief) {
+  g_autofree char *function = wording_function(frame), *source = wording_source(frame, brief);
+  return g_strconcat(function, *source ? "  " : "", source, NULL);
+}
+
+char *wording_request(const struct request *request) {
+  if (!request) return NULL;
+  return text_printf("%s%s%s", has(request->method) ? request->method : "",
+                     has(request->method) && has(request->route) ? " " : "",
+                     has(request->route) ? request->route : "");
+}
+
+char *wording_process(const struct process *process) {
+  return has(process->name) ? text_printf("%s (pid %d)", process->name, process->pid)
+                            : text_printf("pid %d", process->pid);
+}
+
+char *wording_loop(struct trace *trace, int64_t process_id, int64_t loop_id) {
+  const struct process *process = trace_process(trace, process_id);
+  const struct loop_status *status = loop_id ? trace_loop(trace, loop_id) : NULL;
+  g_autofree char *owner = process ? wording_process(process) : NULL;
+  GString *text = g_string_new(owner);
+  if (owner) g_string_append_c(text, ' ');
+  g_string_append(text, !loop_id ? "pool" : status && status->loop.name ? status->loop.name : "loop");
+  if (status && process && status->loop.tid != process->pid)
+    g_string_append_printf(text, " (thread %d)", status->loop.tid);
+  return text_finish(text);
+}
+
+// uvloop runs them from an idle handle, and "idle" would read as doing nothing.
+static bool runs_tasks(const struct process *process, enum phase phase) {
+  return phase == PHASE_IDLE && process && process->runtime &&
+         g_ascii_strncasecmp(process->runtime, "python", strlen("python")) == 0;
+}
+
+const char *wording_phase(const struct process *process, enum phase phase) {
+  return runs_tasks(process, phase) ? "tasks" : phase_name(phase);
+}
+
+char *wording_during(const struct process *process, enum phase phase) {
+  if (runs_tasks(process, phase)) return g_strdup(" while running tasks");
+  if (phase < PHASE_COUNT) return g_strdup_printf(" in the %s phase", phase_name(phase));
+  return g_strdup(phase == PHASE_OUTSIDE ? " outside the loop" : "");
+}
+
+const char *wording_kind(enum episode_kind kind) {
+  switch (kind) {
+  case EPISODE_STALL:
+    return "stall";
+  case EPISODE_FAULT:
+    return "spell";
+  case EPISODE_STARTUP:
+    return "startup";
+  case EPISODE_OUTSIDE:
+    return "time outside the loop";
+  case EPISODE_PARKED:
+    return "wait for a job";
+  case EPISODE_INSTANT:
+    break;
+  }
+  return "instant";
+}
+
+char *wording_count(enum episode_kind kind, int64_t count) {
+  return g_strdup(format_counted(count, wording_kind(kind)).text);
+}
+
+const char *wording_cause(const char *cause) {
+  static const char *const meanings[CAUSE_COUNT] = {
+      [CAUSE_CPU] = "computing",
+      [CAUSE_JSON] = "parsing or writing JSON",
+      [CAUSE_REGEX] = "matching regular expressions",
+      [CAUSE_CRYPTO] = "cryptography",
+      [CAUSE_ZLIB] = "compression",
+      [CAUSE_GC] = "garbage collection",
+      [CAUSE_MODULE_LOAD] = "loading modules",
+      [CAUSE_MICROTASKS] = "a chain of callbacks that never yields",
+      [CAUSE_MANY_CALLBACKS] = "many short callbacks",
+      [CAUSE_SYNC_FS] = "blocking file calls",
+      [CAUSE_SYNC_NET] = "blocking network calls",
+      [CAUSE_CHILD_PROCESS] = "starting or waiting for a child process",
+      [CAUSE_BLOCKED_WRITE] = "a write that blocks",
+      [CAUSE_WAIT] = "sleeping or waiting for a lock",
+      [CAUSE_CPU_STARVED] = "waiting for a CPU",
+      [CAUSE_STOPPED] = "stopped by a signal or a debugger",
+      [CAUSE_PAGING] = "waiting for memory to be read from disk",
+      [CAUSE_HEAP_LIMIT] = "running out of memory",
+      [CAUSE_UNKNOWN] = "not known",
+      [CAUSE_POOL_SATURATED] = "work queued because every thread of the pool was taken",
+      [CAUSE_LOOP_SATURATED] = "the loop had more work than it could keep up with",
+      [CAUSE_LOOP_BUSY] = "the loop was busy for most of the time, in pieces too short to be stalls",
+      [CAUSE_SPINNING] = "the loop turned without sleeping and got nothing done",
+      [CAUSE_DESCRIPTOR_LIMIT] = "the process had opened all or nearly all the descriptors that it may",
+      [CAUSE_ACCEPT_BACKLOG] = "new connections waited to be accepted",
+      [CAUSE_WRITE_BACKLOG] = "data was queued for a connection faster than its peer read it",
+  };
+  for (int known = 0; known < CAUSE_COUNT; known++)
+    if (g_strcmp0(cause, cause_name(known)) == 0) return meanings[known];
+  return NULL;
+}
+
+char *wording_culprit(const struct frame *culprit, const char *package, bool brief) {
+  if (!culprit) return has(package) ? text_safe(package) : NULL;
+  g_autofree char *frame = wording_frame(culprit, brief);
+  if (!culprit->application && has(culprit->package))
+    return text_printf("%s, of %s", frame, culprit->package);
+  if (has(package))
+    return text_printf("%s, %s %s", frame, culprit->awaiting ? "awaiting" : "calling", package);
+  return g_strconcat(frame, culprit->awaiting ? ", awaiting the result" : NULL, NULL);
+}
+
+char *wording_finding(struct trace *trace, const struct finding *finding, bool brief) {
+  g_autofree char *culprit = wording_culprit(trace_frame(trace, finding->culprit), NULL, brief);
+  return text_printf("%s%s%s", finding->cause, culprit ? " in " : "", culprit ? culprit : "");
+}
+
+char *wording_purpose(struct trace *trace, const struct episode *episode) {
+  (void)trace;
+  g_autofree char *request = wording_request(NULL);
+  if (!request && !has(episode->trigger) && !has(episode->task)) return NULL;
+  GString *text = g_string_new(NULL);
+  if (request)
+    g_string_printf(text, "serving %s", request);
+  else if (has(episode->trigger))
+    g_string_printf(text, "for %s", episode->trigger);
+  if (has(episode->task)) g_string_append_printf(text, "%sin task %s", text->len ? " " : "", episode->task);
+  return text_finish(text);
+}
+
+char *wording_waiting(int64_t connections) {
+  return connections > 0 ? g_strconcat(format_counted(connections, "connection").text, " waited", NULL)
+                         : NULL;
+}
+
+char *wording_episode(struct trace *trace, const struct episode *episode) {
+  g_autofree char *loop = wording_loop(trace, episode->process, episode->loop);
+  g_autofree char *culprit = wording_culprit(trace_frame(trace, episode->culprit), episode->package, false);
+  g_autofree char *purpose = wording_purpose(trace, episode), *waiting = wording_waiting(episode->waiting);
+  GString *text = g_string_new(NULL);
+  g_string_printf(text, "%s %s: %s of %s%s%s",
+                  format_clock(trace_recording(trace), episode->start_ns, 3).text, loop,
+                  wording_kind(episode->kind), episode->began_earlier ? "at least " : "",
+                  format_duration(episode->duration_ns).text, episode->ongoing ? " so far" : "");
+  if (episode->phase < PHASE_COUNT)
+    g_string_append_printf(text, " in %s",
+                           wording_phase(trace_process(trace, episode->process), episode->phase));
+  g_string_append_printf(text, ": %s", episode->cause);
+  if (episode->detail) g_string_append_printf(text, " (%s)", episode->detail);
+  if (culprit) g_string_append_printf(text, " in %s", culprit);
+  if (purpose) g_string_append_printf(text, ", %s", purpose);
+  if (waiting) g_string_append_printf(text, "; %s", waiting);
+  return text_finish(text);
+}
+
+char *wording_handle(struct trace *trace, const struct handle *handle, bool brief) {
+  const struct frame *callback = trace_frame(trace, handle->callback);
+  g_autofree char *frame = callback ? wording_frame(callback, brief) : NULL;
+  const char *name = has(handle->name) ? handle->name : "(unknown)";
+  GString *text = g_string_new(NULL);
+  switch (handle->kind) {
+  case HANDLE_LISTENER:
+    g_string_printf(text, "listening on %s", name);
+    break;
+  case HANDLE_CONNECTION:
+    g_string_printf(text, "%s %s", format_counted(handle->count, "connection").text, name);
+    break;
+  case HANDLE_CHILD:
+    g_string_printf(text, "%s child%s: %s", format_count(handle->count).text, handle->count == 1 ? "" : "ren",
+                    name);
+    break;
+  case HANDLE_TIMER:
+    g_string_append(text, format_counted(handle->count, "timer").text);
+    if (handle->period_ns >= 0)
+      g_string_append_printf(text, " %s %s", handle->repeats ? "every" : "of",
+                             format_duration(handle->period_ns).text);
+    if (frame) g_string_append_printf(text, ": %s", frame);
+    break;
+  }
+  if (handle->waiting > 0)
+    g_string_append_printf(text, ", %s waiting to be accepted", format_count(handle->waiting).text);
+  if (handle->unsent_bytes > 0)
+    g_string_append_printf(text, ", %s unsent", format_size(handle->unsent_bytes).text);
+  if (handle->silent_ns >= NS_PER_S)
+    g_string_append_printf(text, ", silent for %s", format_duration(handle->silent_ns).text);
+  return text_finish(text);
+}
