@@ -8,19 +8,28 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 .DELETE_ON_ERROR:
 .SECONDARY:
 
+# A folder that is named for a processor is built for that one alone, and its headers are included by their bare names.
+PROCESSORS := x86_64 arm64
+ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m))))
+$(if $(wildcard collector/arch/$(ARCH)),,$(error loopscope cannot be built for $(ARCH), only for $(notdir $(patsubst %/,%,$(wildcard collector/arch/*/)))))
+ARCH_INCLUDES := $(addprefix -iquote ,$(wildcard $(addsuffix /$(ARCH),trace probe bpf collector/arch)))
+# Usage: $(call files,FOLDERS,PATTERN)
+files = $(sort $(shell find $(1) \( -name node_modules $(patsubst %,-o -name %,$(filter-out $(ARCH),$(PROCESSORS))) \) -prune \
+  -o -name '$(2)' -print))
+
 LIBRARIES := glib-2.0 libuv libbpf sqlite3 libzstd ncursesw libelf libdw capstone jansson libmicrohttpd
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
 # Unlike gcc, clang counts an int that is stored in an enum as a conversion.
 WARNINGS += $(if $(findstring clang,$(CC)),-Wno-sign-conversion)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -DLOOPSCOPE_VERSION='"$(VERSION)"'
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. $(ARCH_INCLUDES) -DLOOPSCOPE_VERSION='"$(VERSION)"'
 INCLUDES := -isystem $(BUILD)/generated \
   $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))) -DNCURSES_WIDECHAR
 LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP
 
 # Everything but main() goes into one archive, which the tests link too.
-SOURCES := $(filter-out %.bpf.c cli/main.c,$(sort $(shell find trace bpf collector viewer classroom cli -name '*.c' -not -path '*/lessons/*')))
+SOURCES := $(filter-out %.bpf.c cli/main.c classroom/lessons/%,$(call files,trace bpf collector viewer classroom cli,*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CORE := $(BUILD)/core.a
 

@@ -8,7 +8,7 @@
 enum site_kind {
   SITE_PHASE,        // uv_run calls a phase's function, with the loop as its argument
   SITE_CALLBACK,     // reached once for each callback of a phase that is inlined in uv_run
-  SITE_EPILOGUE,     // the last pops before uv_run returns
+  SITE_EPILOGUE,     // the last saved registers are restored before uv_run returns
   SITE_RETURN,       // uv_run returns
   SITE_SUBMIT,       // an item is filled in and about to be queued
   SITE_STARTED,      // a worker calls an item's work function
@@ -23,7 +23,7 @@ struct site {
   uint64_t target;  // of a call; if that goes through the GOT, its slot
   uint8_t size, bytes[8];
   bool stepped;  // the kernel cannot emulate it, so a uprobe here costs several times as much
-  // For SITE_SUBMIT the item is at this register, by its number in an instruction, plus the offset.
+  // For SITE_SUBMIT the item is at this register, as arch_register_encoding gives it, plus the offset.
   uint8_t item_register;
   int16_t item_offset;
 };

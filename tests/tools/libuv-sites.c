@@ -11,8 +11,6 @@ int main(int argc, char **argv) {
   for (int file = 1; file < argc; file++) {
     struct image *image = image_open(open(argv[file], O_RDONLY));
     if (!image) return 1;
-    char node[32];
-    if (node_version_of_image(image, node, sizeof node)) printf("node %s\n", node);
     const struct libuv *libuv = libuv_of_image(image);
     if (libuv) {
       printf("libuv %s counts=%d phases=%d pool=%d size=%#" PRIx64 "\n", libuv->version,

@@ -1,6 +1,4 @@
-#include <capstone.h>
-
-#include "collector/libuv/finder_x86_64.h"
+#include "collector/libuv/sites_finder.h"
 
 struct site *add_site(struct libuv *libuv, enum site_kind kind, const struct instruction *instruction) {
   if (libuv->site_count == LIBUV_MAX_SITES) return NULL;
@@ -10,17 +8,17 @@ struct site *add_site(struct libuv *libuv, enum site_kind kind, const struct ins
                         .address = instruction->address,
                         .target = instruction->target,
                         .size = MIN(instruction->size, sizeof site->bytes),
-                        .stepped = !instruction->target || instruction->through_slot};
+                        .stepped = !instruction->emulated};
   memcpy(site->bytes, instruction->bytes, site->size);
   return site;
 }
 
 uint64_t code_first_constant(struct image *image, const char *symbol, uint64_t at_least) {
-  g_autoptr(code_t) code = code_read_symbol(image, symbol, CODE_RDI);
+  g_autoptr(code_t) code = code_read_symbol(image, symbol, REGISTER_FIRST_ARGUMENT);
   for (size_t index = 0; code && index < code->count; index++) {
     const struct instruction *instruction = &code->at[index];
-    bool moves = instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA;
-    if (moves && instruction->constant >= at_least) return instruction->constant;
+    if (instruction->kind == INSTRUCTION_MOVE && instruction->constant >= at_least)
+      return instruction->constant;
   }
   return 0;
 }
@@ -39,7 +37,7 @@ static void *examine(struct image *image, void *unused) {
   libuv->counts_iterations = version >= 0x012d00;
   if (version >> 16 > 1) return libuv;  // its structures may be anything
 
-  g_autoptr(code_t) run = code_read(image, symbol.address, CODE_RDI);
+  g_autoptr(code_t) run = code_read(image, symbol.address, REGISTER_FIRST_ARGUMENT);
   libuv->has_phases = run && find_phase_sites(libuv, run);
   if (!libuv->has_phases) libuv->site_count = libuv->call_count = 0;
   size_t phase_sites = libuv->site_count;

@@ -1,28 +1,21 @@
 // Finds the threadpool's code by following references from public functions: uv_fs_fsync leads to the
 // function that submits work, that to the pool's start-up and its workers, and uv_loop_init to the one that
 // calls back.
-#include <capstone.h>
-
-#include "collector/libuv/finder_x86_64.h"
 #include "collector/libuv/layout.h"
+#include "collector/libuv/sites_finder.h"
 
 enum { CANCELLED = -125, LOWEST_ADDRESS = 4096 };
 
 static bool leaves(const struct code *code, const struct instruction *instruction) {
   bool outside = instruction->target < code->start || instruction->target >= code->end;
-  return instruction->flow == FLOW_CALL || (instruction->flow == FLOW_JUMP && instruction->target && outside);
+  return instruction->control == CONTROL_CALL ||
+         (instruction->control == CONTROL_JUMP && instruction->target && outside);
 }
 
 // The next call or tail call from `index` on, or code->count.
 static size_t next_call(const struct code *code, size_t index) {
   while (index < code->count && !leaves(code, &code->at[index])) index++;
   return index;
-}
-
-static size_t count_computed_calls(const struct code *code) {
-  size_t count = 0;
-  for (size_t index = 0; index < code->count; index++) count += code_is_computed_call(&code->at[index]);
-  return count;
 }
 
 // The first function that `from` takes the address of and that passes the test. With `depth`, the functions
@@ -34,7 +27,8 @@ static struct code *find_referenced(struct image *image, const struct code *from
       const struct instruction *instruction = &from->at[index];
       bool calls = level && leaves(from, instruction) && !instruction->through_slot;
       uint64_t address = calls ? instruction->target : instruction->constant;
-      g_autoptr(code_t) code = address >= LOWEST_ADDRESS ? code_read(image, address, CODE_RDI) : NULL;
+      g_autoptr(code_t) code =
+          address >= LOWEST_ADDRESS ? code_read(image, address, REGISTER_FIRST_ARGUMENT) : NULL;
       if (code && !level && test(code)) return g_steal_pointer(&code);
       struct code *found = code && level ? find_referenced(image, code, test, depth - 1) : NULL;
       if (found) return found;
@@ -48,23 +42,25 @@ static bool is_worker(const struct code *code) {
   for (size_t index = 0; index < code->count; index++)
     locks_loop |=
         code->at[index].displacement == UV_LOOP_WORK_MUTEX || code->at[index].constant == UV_LOOP_WORK_MUTEX;
-  return locks_loop && count_computed_calls(code) == 1;
+  size_t work = code_next_computed_call(code, 0);
+  return locks_loop && work < code->count && code_next_computed_call(code, work + 1) == code->count;
 }
 
 static bool calls_back(const struct code *code) {
   bool cancels = false;
   for (size_t index = 0; index < code->count; index++)
     cancels |= (int32_t)code->at[index].constant == CANCELLED;
-  return cancels && count_computed_calls(code) > 0;
+  return cancels && code_has_computed_call(code);
 }
 
 // uv__work_submit is the callee that is handed the request's item, as its second argument.
 static struct code *find_submit(struct image *image) {
-  g_autoptr(code_t) fsync = code_read_symbol(image, "uv_fs_fsync", CODE_RSI);
+  g_autoptr(code_t) fsync = code_read_symbol(image, "uv_fs_fsync", REGISTER_SECOND_ARGUMENT);
   for (size_t index = 0; fsync && index < fsync->count; index++) {
     const struct instruction *call = &fsync->at[index];
-    if (leaves(fsync, call) && !call->through_slot && call->held[CODE_RSI] == UV_FS_ITEM)
-      return code_read(image, call->target, CODE_RSI);
+    if (leaves(fsync, call) && !call->through_slot &&
+        fsync->before[index].held[REGISTER_SECOND_ARGUMENT] == UV_FS_ITEM)
+      return code_read(image, call->target, REGISTER_SECOND_ARGUMENT);
   }
   return NULL;
 }
@@ -76,15 +72,17 @@ static bool add_submit(struct libuv *libuv, const struct code *code, int item) {
   if (lock >= code->count) return false;
   bool filled = false;
   for (size_t index = 0; index < lock; index++)
-    filled |= code->at[index].stores && code_field(&code->at[index]) == item;
+    filled |= code->at[index].stores && code_field(code, index) == item;
   const struct instruction *call = &code->at[lock];
-  if (!filled || !call->target || call->size < 5 || call->size > 6) return false;
-  for (int reg = 0; reg < CODE_REGISTERS; reg++) {
-    if (!(code_is_callee_saved(reg) || reg == CODE_RDI) || call->held[reg] == CODE_NONE) continue;
+  if (!filled || !call->redirectable) return false;
+  const int32_t *held = code->before[lock].held;
+  register_set usable = CALLEE_SAVED_REGISTERS | REGISTER_BIT(REGISTER_FIRST_ARGUMENT);
+  for (int reg = 0; reg < REGISTER_COUNT; reg++) {
+    if (!(usable & REGISTER_BIT(reg)) || held[reg] == CODE_UNKNOWN) continue;
     struct site *site = add_site(libuv, SITE_SUBMIT, call);
     if (!site) return false;
-    site->item_register = (uint8_t)reg;
-    site->item_offset = (int16_t)(item - call->held[reg]);
+    site->item_register = arch_register_encoding(reg);
+    site->item_offset = (int16_t)(item - held[reg]);
     return true;
   }
   return false;
@@ -92,7 +90,7 @@ static bool add_submit(struct libuv *libuv, const struct code *code, int item) {
 
 // uv_queue_work has a copy of its own, unless it calls the other.
 static bool add_queue_work(struct libuv *libuv, uint64_t submit) {
-  g_autoptr(code_t) code = code_read_symbol(libuv->image, "uv_queue_work", CODE_RSI);
+  g_autoptr(code_t) code = code_read_symbol(libuv->image, "uv_queue_work", REGISTER_SECOND_ARGUMENT);
   if (!code) return false;
   size_t call = next_call(code, 0);
   return (call < code->count && code->at[call].target == submit) || add_submit(libuv, code, UV_WORK_ITEM);
@@ -115,8 +113,7 @@ static void note_globals(struct libuv *libuv, const struct code *worker) {
 }
 
 static bool add_worker(struct libuv *libuv, const struct code *worker) {
-  size_t work = 0;
-  while (!code_is_computed_call(&worker->at[work])) work++;
+  size_t work = code_next_computed_call(worker, 0);
   size_t after = next_call(worker, work + 1);
   libuv->work_return = worker->at[work].address + worker->at[work].size;
   note_globals(libuv, worker);
@@ -127,13 +124,12 @@ static bool add_worker(struct libuv *libuv, const struct code *worker) {
 bool find_pool_sites(struct libuv *libuv) {
   struct image *image = libuv->image;
   g_autoptr(code_t) submit = find_submit(image);
-  g_autoptr(code_t) loop_init = code_read_symbol(image, "uv_loop_init", CODE_RDI);
+  g_autoptr(code_t) loop_init = code_read_symbol(image, "uv_loop_init", REGISTER_FIRST_ARGUMENT);
   if (!submit || !loop_init) return false;
   g_autoptr(code_t) worker = find_referenced(image, submit, is_worker, 2);
   g_autoptr(code_t) done = find_referenced(image, loop_init, calls_back, 0);
   if (!worker || !done) return false;
-  for (size_t index = 0; index < done->count; index++)
-    if (code_is_computed_call(&done->at[index]) && !add_site(libuv, SITE_CALLED_BACK, &done->at[index]))
-      return false;
+  for (size_t index = 0; (index = code_next_computed_call(done, index)) < done->count; index++)
+    if (!add_site(libuv, SITE_CALLED_BACK, &done->at[index])) return false;
   return add_worker(libuv, worker) && add_submit(libuv, submit, 0) && add_queue_work(libuv, submit->start);
 }

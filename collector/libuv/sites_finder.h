@@ -1,7 +1,7 @@
 // The two halves of the search for a libuv's sites. Each adds all of its sites or none.
 #pragma once
 
-#include "collector/libuv/code_x86_64.h"
+#include "collector/libuv/code_flow.h"
 #include "collector/libuv/sites.h"
 
 bool find_phase_sites(struct libuv *libuv, const struct code *run);

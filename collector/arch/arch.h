@@ -1,0 +1,101 @@
+// All that the collector knows of the processor. Each processor has a folder here, and the build picks one.
+// Registers go by their DWARF numbers throughout.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// A bit for each register.
+typedef uint64_t register_set;
+#define REGISTER_BIT(number) ((register_set)1 << (number))
+#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
+
+// It defines:
+//   REGISTER_FP, REGISTER_SP, REGISTER_PC and REGISTER_COUNT
+//   REGISTER_RETURN_ADDRESS   under which call frame information keeps the caller's program counter
+//   REGISTER_FIRST_ARGUMENT and REGISTER_SECOND_ARGUMENT, of a function
+//   CALLEE_SAVED_REGISTERS    the set that a call leaves as it was
+//   RED_ZONE_BYTES            how much a function may keep below the stack pointer
+//   JUMP_BYTES                the size of the jump or call that the probe writes over a site
+//   PERF_REGISTER_MASK        for perf's sample_regs_user, which then gives REGISTER_COUNT values
+//   SYS_name                  for each system call that any processor has; below -1 where this one lacks it
+#include "processor.h"
+
+// A function's frame record: the caller's frame pointer is where its own points, and the return address next.
+enum { WORD_BYTES = 8, FRAME_RECORD_BYTES = 16 };
+
+// Where a running program's code is read from.
+struct code_reader {
+  bool (*read)(void *source, uint64_t address, void *buffer, size_t size);
+  void *source;
+};
+
+// Samples and system calls
+
+enum { ARCH_NO_SYSCALL = -1, ARCH_SYSCALL_ARGUMENTS = 6 };
+
+// perf lists the registers in an order of its own.
+void arch_registers_from_perf(const uint64_t sampled[REGISTER_COUNT], uint64_t registers[REGISTER_COUNT]);
+// The system call that a running thread was in when it was sampled, or ARCH_NO_SYSCALL.
+int arch_running_syscall(struct code_reader reader, const uint64_t registers[REGISTER_COUNT]);
+void arch_syscall_arguments(const uint64_t registers[REGISTER_COUNT],
+                            uint64_t arguments[ARCH_SYSCALL_ARGUMENTS]);
+
+// Unwinding. These share one decoder, so only one thread may call them.
+
+// Whether a call instruction ends at the address. *callee is its target, or 0 for an indirect call.
+bool arch_call_before(struct code_reader reader, uint64_t address, uint64_t *callee);
+// Whether the code begins by jumping through a pointer, as a PLT entry does.
+bool arch_is_stub(struct code_reader reader, uint64_t address);
+// How far below its frame pointer the prologue of a function leaves the stack pointer.
+uint64_t arch_frame_size(struct code_reader reader, uint64_t function);
+
+// Where one instruction can lead; 0 for nowhere.
+struct successors {
+  uint64_t next, jump;
+  bool calls;
+};
+struct successors arch_successors(struct code_reader reader, uint64_t address);
+
+// Whole functions, decoded
+
+enum instruction_control { CONTROL_NEXT, CONTROL_CALL, CONTROL_JUMP, CONTROL_BRANCH, CONTROL_RETURN };
+
+enum instruction_kind {
+  INSTRUCTION_OTHER,
+  INSTRUCTION_MOVE,     // copies a value, or computes an address
+  INSTRUCTION_ADD,      // with `stores`, it raises a counter in memory
+  INSTRUCTION_RESTORE,  // takes saved registers off the stack, and would do the same at any other address
+  INSTRUCTION_BRANCH_IF_ZERO,
+  INSTRUCTION_BRANCH_UNLESS_ZERO,
+};
+
+enum { REGISTER_NONE = -1 };
+
+// An instruction, in terms that hold for any processor.
+struct instruction {
+  uint64_t address;
+  const uint8_t *bytes;
+  uint8_t size;
+  enum instruction_kind kind;
+  enum instruction_control control;
+  uint64_t target;  // of a direct call or jump; for one through the GOT, its slot; 0 if computed
+  bool through_slot;
+  bool redirectable;  // a call or jump that the probe can write its own over
+  bool emulated;      // by the kernel under a uprobe, which costs several times less than stepping it
+  // An immediate, or the address of a global. One that takes two instructions to build is on the second.
+  uint64_t constant;
+  // Its memory operand.
+  int base;  // or REGISTER_NONE
+  int64_t displacement;
+  uint8_t access_size;  // 0 if it only computes the address
+  bool stores;
+  int destination, source;  // if it sets one to the other plus `displacement`; else REGISTER_NONE
+  register_set written;
+};
+
+// NULL unless all of the bytes are instructions. The caller frees the array with g_free; it borrows `bytes`.
+struct instruction *arch_decode(const uint8_t *bytes, size_t size, uint64_t address, size_t *count);
+// A register's number inside an instruction, by which the probe and the eBPF programs know it.
+uint8_t arch_register_encoding(int number);
