@@ -22,7 +22,8 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes $
 # Unlike gcc, clang counts an int that is stored in an enum as a conversion.
 WARNINGS += $(if $(findstring clang,$(CC)),-Wno-sign-conversion)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. $(ARCH_INCLUDES) -DLOOPSCOPE_VERSION='"$(VERSION)"'
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. $(ARCH_INCLUDES) -DLOOPSCOPE_VERSION='"$(VERSION)"' \
+  -DLOOPSCOPE_MULTIARCH='"$(shell $(CC) -print-multiarch 2>/dev/null)"'
 INCLUDES := -isystem $(BUILD)/generated \
   $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))) -DNCURSES_WIDECHAR
 LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
