@@ -29,6 +29,10 @@ const char *vital_name(enum vital vital) {
   return names[vital];
 }
 
+bool vital_is_total(enum vital vital) {
+  return vital == VITAL_GC_NS || vital == VITAL_MAJOR_FAULTS || vital == VITAL_THROTTLED_NS;
+}
+
 const char *cause_name(enum cause cause) {
   static const char *const names[CAUSE_COUNT] = {
       [CAUSE_CPU] = "cpu",

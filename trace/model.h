@@ -135,6 +135,8 @@ enum frame_kind {
   FRAME_PYTHON,
 };
 
+enum { DEEPEST_STACK = 1024 };  // a trace drops the frames beyond
+
 struct frame {
   enum frame_kind kind;
   bool application;  // the program's own code: not the runtime, a dependency or a system library
@@ -331,5 +333,7 @@ struct recording {
 const char *phase_name(enum phase phase);
 const char *depth_name(enum depth depth);
 const char *vital_name(enum vital vital);
+const char *handle_kind_name(enum handle_kind kind);
+bool vital_is_total(enum vital vital);
 enum phase segment_phase(enum segment segment);
 int64_t tick_end_ns(const struct tick *tick);

@@ -44,11 +44,30 @@ int64_t trace_block_count(struct trace *trace, struct range range);
 // The recording
 
 const struct recording *trace_recording(const struct trace *trace);
-int64_t trace_reach_ns(const struct trace *trace);  // ticks and work before this were dropped; usually 0
+// Ticks, work, the profile and vitals before this were dropped; usually 0.
+int64_t trace_reach_ns(const struct trace *trace);
+// 1 for a trace that could hold no requests, parts, profile, vitals or handles.
+int trace_format(const struct trace *trace);
 
 // By id. The lookups give NULL for an id that is not there.
 const struct process *trace_processes(struct trace *trace, size_t *count);
 const struct process *trace_process(struct trace *trace, int64_t id);
+
+// Coverage. Only this may clear code, pass a check or rule something out.
+
+enum aspect { ASPECT_STALLS, ASPECT_LAG, ASPECT_PHASES, ASPECT_WORK, ASPECT_PROFILE, ASPECT_COUNT };
+
+struct coverage {
+  // NULL where an aspect was seen throughout. Otherwise the gravest reason why it was not, as a constant
+  // clause that can follow "because": "events were lost".
+  const char *gap[ASPECT_COUNT];
+  int64_t unobserved_ns;  // the most that any one loop was out of sight
+  bool estimated;         // for some of the time, stalls and lag were seen only to within a few milliseconds
+};
+
+// Of one process's loops and pool, or with process 0 of all. Quick for ALL_TIME; otherwise it reads each
+// tick.
+struct coverage trace_coverage(struct trace *trace, int64_t process, struct range range);
 
 // Loops
 
@@ -166,8 +185,23 @@ int64_t trace_stall_count(struct trace *trace, int64_t loop);  // loop 0 means a
 // Sets stalled[i] where a stall of the loop overlaps column i; quicker than listing them.
 void trace_stall_columns(struct trace *trace, int64_t loop, struct grid grid, bool *stalled);
 
-// Stalls and faults with one cause and one culprit function. Its phase, detail, culprit line and advice are
-// those that carry most of its time.
+GArray *trace_parts(struct trace *trace, int64_t episode);  // largest first: struct part
+
+struct finding_request {
+  int64_t id;
+  struct request request;
+  int64_t count, total_ns;  // of the episodes that served it
+};
+
+// The parts of a finding's episodes that have one cause, one package and one culprit function.
+struct finding_part {
+  struct part part;  // with the detail and culprit line that carry most of its time
+  double share;      // of the time of all the finding's parts, from 0 to 1
+};
+
+// One problem: the stalls of one function, or the faults with one cause and one culprit. Its cause is the one
+// whose episodes took most time. Its other words are those that carry most of the time of the episodes with
+// that cause.
 struct finding {
   const char *cause, *detail, *advice;
   enum episode_kind kind;  // EPISODE_STALL or EPISODE_FAULT
@@ -176,10 +210,18 @@ struct finding {
   int64_t count, total_ns, max_ns;
   int64_t worst;  // the id of its longest episode
   bool ongoing;
-  GArray *episodes;  // their ids in time order, as int64_t; freed with the array of findings
+  const char *package, *trigger, *task;
+  int32_t most_waiting;  // connections, at the end of any of its episodes, or UNMEASURED
+  // These are never NULL, and are freed with the array of findings.
+  GArray *episodes;  // their ids in time order, as int64_t
+  // The ids of those that it takes in without counting them, because they had its culprit and happened within
+  // its time: the odd stall of a busy spell, or the backlog that a stall made.
+  GArray *within;
+  GArray *requests;  // most time first: struct finding_request
+  GArray *parts;     // largest first: struct finding_part
 };
 
-// Worst total first: struct finding.
+// Worst first, except that a fault comes before the stalls that it explains: struct finding.
 GArray *trace_findings(struct trace *trace, struct range range);
 
 struct cause_total {
@@ -195,8 +237,62 @@ GArray *trace_cause_totals(struct trace *trace);
 
 const struct frame *trace_frame(struct trace *trace, int64_t id);  // NULL for 0, or if it is not there
 GArray *trace_stack(struct trace *trace, int64_t id);              // struct frame, innermost first
+// The same as frames' ids, which is quicker for many stacks. `frames` has room for DEEPEST_STACK.
+size_t trace_stack_frames(struct trace *trace, int64_t id, int64_t *frames);
 // Largest first: struct sample_group. With several episodes, equal stacks and states are added up.
 GArray *trace_samples(struct trace *trace, const int64_t *episodes, size_t count);
+
+const struct request *trace_request(struct trace *trace, int64_t id);  // NULL for 0, or if it is not there
+
+// The profile
+
+// Zeroed, it lets every sample through.
+struct profile_filter {
+  int64_t loop;     // 0 for all
+  unsigned phases;  // a bit, 1 << phase, for each that is wanted; 0 for all
+  int64_t request;  // its id, NO_REQUEST for the samples that served none, or 0 for all
+};
+#define NO_REQUEST (-1)
+
+// The samples that had one stack, request, phase and cause. In a long recording, equal stacks may have
+// different ids.
+struct profile_entry {
+  int64_t stack, request;  // their ids, or 0
+  enum phase phase;
+  enum cause cause;
+  int64_t samples, weight_ns;
+};
+
+// Heaviest first: struct profile_entry.
+GArray *trace_profile(struct trace *trace, struct profile_filter filter, struct range range);
+// Loop after loop, each in time order, in bounded memory, until `visit` returns false.
+void trace_visit_profile(struct trace *trace, struct profile_filter filter, struct range range,
+                         bool (*visit)(void *context, int64_t loop, const struct profile_sample *sample),
+                         void *context);
+
+// Vitals and handles
+
+// The last reading, whose figures may each be UNMEASURED. False if there is none.
+bool trace_latest_vitals(struct trace *trace, int64_t process, struct vitals *vitals);
+
+// All UNMEASURED for a vital that was never read. A total grew by `last - first`.
+struct vital_extremes {
+  int64_t first, last, least, most;
+  int64_t first_ns, last_ns, most_ns;  // when they were read
+};
+
+// Fills VITAL_COUNT extremes. False if there was no reading in the range.
+bool trace_vital_extremes(struct trace *trace, int64_t process, struct range range,
+                          struct vital_extremes *extremes);
+// In time order, until `visit` returns false.
+void trace_visit_vitals(struct trace *trace, int64_t process, struct range range,
+                        bool (*visit)(void *context, const struct vitals *vitals), void *context);
+// Fills grid.count columns with the most that each vital was; for a total, its most growth in a second.
+void trace_vital_columns(struct trace *trace, int64_t process, struct grid grid, struct vitals *columns);
+
+// What a loop was last seen to hold, in the order in which it was written: struct handle. *time_ns, unless
+// that is NULL, is when; UNMEASURED if nobody looked.
+GArray *trace_handles(struct trace *trace, int64_t loop, int64_t *time_ns);
 
 // The rest, in time order
 

@@ -49,7 +49,9 @@ void trace_write_open_tick(struct trace_writer *writer, int64_t loop, const stru
 // In time order for each process; several for each piece of work.
 void trace_write_pool_depth(struct trace_writer *writer, int64_t process, const struct pool_depth *depth);
 
-// Equal frames and stacks get equal ids, or 0 past the trace's limits. Frames go innermost first.
+// Each returns an id, or 0 past the trace's limits. Equal things get equal ids, except that a stack gets a
+// new one now and then. Use an id within 30 s, or ask again; one that an episode holds lasts as long as it
+// does. Frames go innermost first.
 int64_t trace_write_frame(struct trace_writer *writer, const struct frame *frame);
 int64_t trace_write_stack(struct trace_writer *writer, const struct frame *frames, size_t count);
 int64_t trace_write_request(struct trace_writer *writer, const struct request *request);

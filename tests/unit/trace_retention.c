@@ -139,7 +139,7 @@ Test(trace_retention, past_their_limits_frames_and_stacks_are_refused_and_old_on
   begin();
   static struct frame frames[2 * DEEPEST_STACK];
   int64_t deep = trace_write_stack(writer, frames, G_N_ELEMENTS(frames)), last = 0;
-  for (int line = 1; line <= MOST_STACKS; line++)
+  for (int line = 1; line <= 2 * MOST_FRAMES; line++)
     last = trace_write_stack(writer, &(struct frame){.line = line}, 1);
   cr_assert(last == 0 && trace_write_frame(writer, &(struct frame){.column = 1}) == 0);
   cr_assert_eq(trace_write_stack(writer, frames, G_N_ELEMENTS(frames)), deep);

@@ -46,7 +46,7 @@ void block_pack(struct block *scratch, const struct layout *layout, const int64_
                 GByteArray *bytes) {
   for (size_t i = 0; i < count; i++)
     for (int column = 0; column < layout->columns; column++) scratch->columns[column][i] = *rows++;
-  layout->predict(scratch->columns, count);
+  if (layout->predict) layout->predict(scratch->columns, count);
   g_byte_array_set_size(bytes, 0);
   varint_put(bytes, (int64_t)count);
   for (int column = 0; column < layout->columns; column++)

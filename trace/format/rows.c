@@ -4,6 +4,42 @@
 
 #include "trace/format/schema.h"
 
+// A block holds the position of a phase, cause or vital in one of these lists, so that the enumerations are
+// free to change. A released list only ever grows, at its end.
+static const uint8_t stored_phases[] = {PHASE_UNKNOWN, PHASE_TIMERS,  PHASE_PENDING, PHASE_IDLE,
+                                        PHASE_PREPARE, PHASE_POLL,    PHASE_CHECK,   PHASE_CLOSING,
+                                        PHASE_WAIT,    PHASE_STARTUP, PHASE_OUTSIDE};
+static const uint8_t stored_causes[] = {
+    CAUSE_UNKNOWN,     CAUSE_CPU,      CAUSE_JSON,          CAUSE_REGEX,         CAUSE_CRYPTO,
+    CAUSE_ZLIB,        CAUSE_GC,       CAUSE_MODULE_LOAD,   CAUSE_MICROTASKS,    CAUSE_MANY_CALLBACKS,
+    CAUSE_SYNC_FS,     CAUSE_SYNC_NET, CAUSE_CHILD_PROCESS, CAUSE_BLOCKED_WRITE, CAUSE_WAIT,
+    CAUSE_CPU_STARVED, CAUSE_STOPPED,  CAUSE_PAGING,        CAUSE_HEAP_LIMIT};
+static const uint8_t stored_vitals[] = {VITAL_RESIDENT_BYTES,
+                                        VITAL_MEMORY_LIMIT_BYTES,
+                                        VITAL_HEAP_BYTES,
+                                        VITAL_HEAP_LIMIT_BYTES,
+                                        VITAL_GC_NS,
+                                        VITAL_MAJOR_FAULTS,
+                                        VITAL_THROTTLED_NS,
+                                        VITAL_DESCRIPTORS,
+                                        VITAL_DESCRIPTOR_LIMIT,
+                                        VITAL_CONNECTIONS,
+                                        VITAL_UNSENT_BYTES,
+                                        VITAL_TIMERS};
+G_STATIC_ASSERT(sizeof stored_phases == PHASE_STATES);
+G_STATIC_ASSERT(sizeof stored_causes == CAUSE_POOL_SATURATED);  // those that a sample can have
+G_STATIC_ASSERT(sizeof stored_vitals == VITAL_COUNT &&
+                sizeof stored_vitals == VITALS_COLUMNS - VITALS_VALUES);
+
+static int64_t position_of(const uint8_t *list, size_t count, unsigned value) {
+  const uint8_t *found = memchr(list, (int)value, count);
+  return found ? found - list : 0;
+}
+
+static uint8_t value_at(const uint8_t *list, size_t count, int64_t position) {
+  return list[(uint64_t)position < count ? position : 0];
+}
+
 // A tick starts where the one before it ended, ends after its segments, and mostly has for its lag the busy
 // span between the two waits. `sign` is -1 to take that span away, and 1 to add it.
 static void apply_busy_spans(block_cells *columns, size_t count, int64_t sign) {
@@ -73,6 +109,39 @@ static void restore_work(struct block *block) {
   }
 }
 
+static void take_differences(int64_t *values, size_t count) {
+  for (size_t i = count; i-- > 1;) values[i] -= values[i - 1];
+}
+
+static void add_differences(int64_t *values, size_t count) {
+  for (size_t i = 1; i < count; i++) values[i] += values[i - 1];
+}
+
+// Samples and vitals are instants: each ends where it starts.
+static void predict_instants(block_cells *columns, size_t count) {
+  for (size_t i = 0; i < count; i++) columns[ROW_START][i] /= SAMPLE_UNIT_NS;
+  take_differences(columns[ROW_START], count);
+  memset(columns[ROW_END], 0, count * sizeof(int64_t));
+}
+
+static void restore_instants(struct block *block) {
+  int64_t *start = block_stored_column(block, ROW_START), *end = block_stored_column(block, ROW_END);
+  add_differences(start, block->count);
+  for (size_t i = 0; i < block->count; i++) end[i] = start[i] *= SAMPLE_UNIT_NS;
+}
+
+static void predict_vitals(block_cells *columns, size_t count) {
+  predict_instants(columns, count);
+  for (int column = VITALS_VALUES; column < VITALS_COLUMNS; column++)
+    take_differences(columns[column], count);
+}
+
+static void restore_vitals(struct block *block) {
+  restore_instants(block);
+  for (int column = VITALS_VALUES; column < VITALS_COLUMNS; column++)
+    add_differences(block_stored_column(block, column), block->count);
+}
+
 const struct layout *series_layout(int series) {
   enum { SPAN = 1 << ROW_START | 1 << ROW_END };
   static const struct layout ticks = {TICK_COLUMNS, SPAN | 1 << TICK_LAG, predict_ticks, restore_ticks};
@@ -81,10 +150,21 @@ const struct layout *series_layout(int series) {
                                       restore_from_previous_end};
   static const struct layout depths = {POOL_COLUMNS, SPAN, predict_from_previous_end,
                                        restore_from_previous_end};
-  return series == SERIES_TICKS   ? &ticks
-         : series == SERIES_WORK  ? &work
-         : series < SERIES_DEPTHS ? &loads
-                                  : &depths;
+  static const struct layout samples = {SAMPLE_COLUMNS, SPAN, predict_instants, restore_instants};
+  static const struct layout vitals = {VITALS_COLUMNS, (1 << VITALS_COLUMNS) - 1, predict_vitals,
+                                       restore_vitals};
+  switch (series) {
+  case SERIES_TICKS:
+    return &ticks;
+  case SERIES_WORK:
+    return &work;
+  case SERIES_PROFILE:
+    return &samples;
+  case SERIES_VITALS:
+    return &vitals;
+  default:
+    return series < SERIES_DEPTHS ? &loads : &depths;
+  }
 }
 
 int64_t series_scale_ns(int series) {
@@ -152,4 +232,38 @@ bool load_from_work_row(const int64_t *work, int64_t *load) {
   load[LOAD_KIND] = work[WORK_KIND];
   load[LOAD_BUSY] = work[WORK_RUN];
   return work[WORK_FLAGS] & WORK_WAS_STARTED && work[WORK_RUN] > 0;
+}
+
+static void instant_to_row(int64_t time_ns, int64_t *row) {
+  row[ROW_START] = row[ROW_END] = sane_time(time_ns) / SAMPLE_UNIT_NS * SAMPLE_UNIT_NS;
+}
+
+void sample_to_row(const struct profile_sample *sample, int64_t *row) {
+  instant_to_row(sample->time_ns, row);
+  row[SAMPLE_WEIGHT] = (sane_time(sample->weight_ns) + SAMPLE_UNIT_NS / 2) / SAMPLE_UNIT_NS;
+  row[SAMPLE_STACK] = sample->stack;
+  row[SAMPLE_REQUEST] = sample->request;
+  row[SAMPLE_PHASE] = position_of(stored_phases, sizeof stored_phases, sample->phase);
+  row[SAMPLE_CAUSE] = position_of(stored_causes, sizeof stored_causes, sample->cause);
+}
+
+void sample_from_row(const int64_t *row, struct profile_sample *sample) {
+  *sample =
+      (struct profile_sample){.time_ns = sane_time(row[ROW_START]),
+                              .weight_ns = sane_time(row[SAMPLE_WEIGHT] * SAMPLE_UNIT_NS),
+                              .stack = MAX(row[SAMPLE_STACK], 0),
+                              .request = MAX(row[SAMPLE_REQUEST], 0),
+                              .phase = value_at(stored_phases, sizeof stored_phases, row[SAMPLE_PHASE]),
+                              .cause = value_at(stored_causes, sizeof stored_causes, row[SAMPLE_CAUSE])};
+}
+
+void vitals_to_row(const struct vitals *vitals, int64_t *row) {
+  instant_to_row(vitals->time_ns, row);
+  for (size_t i = 0; i < sizeof stored_vitals; i++) row[VITALS_VALUES + i] = vitals->value[stored_vitals[i]];
+}
+
+void vitals_from_row(const int64_t *row, struct vitals *vitals) {
+  vitals->time_ns = sane_time(row[ROW_START]);
+  for (size_t i = 0; i < sizeof stored_vitals; i++)
+    vitals->value[stored_vitals[i]] = CLAMP(row[VITALS_VALUES + i], UNMEASURED, LATEST_NS);
 }

@@ -36,6 +36,13 @@ enum { LOAD_WORKER = ROW_FIELDS, LOAD_KIND, LOAD_BUSY, LOAD_COLUMNS };
 // The most that a pool held during the row's span.
 enum { POOL_QUEUED = ROW_FIELDS, POOL_RUNNING, POOL_FINISHED, POOL_COLUMNS };
 
+// A sample's times are in units of SAMPLE_UNIT_NS, except for the span, since finer digits would only be
+// noise that does not pack.
+enum { SAMPLE_WEIGHT = ROW_FIELDS, SAMPLE_STACK, SAMPLE_REQUEST, SAMPLE_PHASE, SAMPLE_CAUSE, SAMPLE_COLUMNS };
+#define SAMPLE_UNIT_NS (10 * NS_PER_US)
+
+enum { VITALS_VALUES = ROW_FIELDS, VITALS_COLUMNS = VITALS_VALUES + 12 };
+
 // A series is the rows of one kind that belong to one loop or pool. A pool's work and depths are each
 // followed by POOL_SCALES coarser series. Sealing a full block merges its rows into the next series, so a
 // series and the unsealed blocks of the finer ones together hold everything exactly once.
@@ -44,6 +51,8 @@ enum series_id {
   SERIES_TICKS = 0,
   SERIES_WORK = 10,  // followed by loads
   SERIES_DEPTHS = 20,
+  SERIES_PROFILE = 30,
+  SERIES_VITALS = 40,
 };
 
 const struct layout *series_layout(int series);
@@ -55,3 +64,7 @@ void tick_from_row(const int64_t *row, struct tick *tick);
 void work_to_row(const struct work *work, int64_t *row);
 void work_from_row(const int64_t *row, struct work *work);
 bool load_from_work_row(const int64_t *work, int64_t *load);  // false if it did not run from start to finish
+void sample_to_row(const struct profile_sample *sample, int64_t *row);
+void sample_from_row(const int64_t *row, struct profile_sample *sample);
+void vitals_to_row(const struct vitals *vitals, int64_t *row);
+void vitals_from_row(const int64_t *row, struct vitals *vitals);

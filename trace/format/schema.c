@@ -1,12 +1,30 @@
 #include "trace/format/schema.h"
 
 // clang-format off
+// What format 2 added. `table` is "TABLE" or "TEMP TABLE".
+#define TABLES_SINCE_2(table) \
+  "CREATE " table " calls(block INTEGER PRIMARY KEY, data);" \
+  "CREATE " table " requests(id INTEGER PRIMARY KEY, method, route);" \
+  "CREATE " table " parts(episode, position, cause, detail, package, culprit, time_ns," \
+  " PRIMARY KEY(episode, position)) WITHOUT ROWID;" \
+  "CREATE " table " handle_readings(loop INTEGER PRIMARY KEY, time_ns);" \
+  "CREATE " table " handle_groups(loop, position, kind, name, callback, count, waiting, unsent_bytes, silent_ns," \
+  " period_ns, repeats, PRIMARY KEY(loop, position)) WITHOUT ROWID;"
+
+static const char upgrade_from_1[] =
+  TABLES_SINCE_2("TEMP TABLE")
+  "CREATE TEMP VIEW processes AS SELECT *, NULL AS name FROM main.processes;"
+  "CREATE TEMP VIEW episodes AS SELECT *, NULL AS request, NULL AS package, NULL AS trigger, NULL AS task,"
+  " NULL AS waiting FROM main.episodes;"
+  "CREATE TEMP VIEW frames AS SELECT *, NULL AS function_line, NULL AS function_column, NULL AS package,"
+  " 0 AS awaiting, 0 AS minified FROM main.frames;";
+
 const char trace_tables[] =
   "CREATE TABLE recording(id INTEGER PRIMARY KEY, started_realtime_ns, started_monotonic_ns, duration_ns,"
   " threshold_ns, lost_events, target_cost_ns, collector_cost_ns, target, ending, complete, reach_ns);"
 
   "CREATE TABLE processes(id INTEGER PRIMARY KEY, pid, command, runtime, libuv, source, note, start_ns, end_ns,"
-  " exit_code, exit_signal, pool_threads);"
+  " exit_code, exit_signal, pool_threads, name);"
   "CREATE TABLE threads(id INTEGER PRIMARY KEY, process, tid, name, ticks_estimated, handles, start_ns, end_ns);"
   "CREATE TABLE loop_totals(loop INTEGER PRIMARY KEY, ticks, " STATE_COLUMNS ", " DEPTH_COLUMNS ", max_lag_ns, delays);"
   "CREATE TABLE open_ticks(loop INTEGER PRIMARY KEY, tick, lag_ns, waiting);"
@@ -26,24 +44,27 @@ const char trace_tables[] =
 
   "CREATE TABLE episodes(id INTEGER PRIMARY KEY, kind, process, loop, start_ns, duration_ns, ongoing,"
   " began_earlier, phase, phase_inferred, cause, detail, advice, running_ns, asleep_ns, runnable_ns, culprit,"
-  " stack, samples);"
+  " stack, samples, request, package, trigger, task, waiting);"
   "CREATE INDEX episodes_by_time ON episodes(start_ns, duration_ns, loop, kind);"
   "CREATE INDEX episodes_ongoing ON episodes(ongoing) WHERE ongoing;"
   "CREATE TABLE cause_totals(cause, count, total_ns, kind, PRIMARY KEY(cause, kind)) WITHOUT ROWID;"
   "CREATE TABLE samples(episode, stack, state, count, PRIMARY KEY(episode, stack, state)) WITHOUT ROWID;"
-  "CREATE TABLE frames(id INTEGER PRIMARY KEY, kind, application, function, file, line, column);"
+  "CREATE TABLE frames(id INTEGER PRIMARY KEY, kind, application, function, file, line, column,"
+  " function_line, function_column, package, awaiting, minified);"
   "CREATE TABLE stacks(id INTEGER PRIMARY KEY, frames);"
 
   "CREATE TABLE stretches(id INTEGER PRIMARY KEY, kind, process, start_ns, end_ns, count);"
   "CREATE TABLE annotations(id INTEGER PRIMARY KEY, process, tid, name, counter, time_ns, value);"
   "CREATE INDEX annotations_by_time ON annotations(time_ns);"
-  "CREATE TABLE output(id INTEGER PRIMARY KEY, time_ns, line);";
+  "CREATE TABLE output(id INTEGER PRIMARY KEY, time_ns, line);"
+
+  TABLES_SINCE_2("TABLE");
 
 #define BUSY "timers_ns + pending_ns + idle_phase_ns + prepare_ns + poll_ns + check_ns + closing_ns + unphased_ns"
 
 const struct view trace_views[] = {
   {"loops",
-   "SELECT t.id, process, pid, tid, name, runtime, command, t.start_ns, t.end_ns, ticks, " BUSY " AS busy_ns,"
+   "SELECT t.id, process, pid, tid, t.name, runtime, command, t.start_ns, t.end_ns, ticks, " BUSY " AS busy_ns,"
    " wait_ns AS idle_ns, 1.0 * (" BUSY ") / (" BUSY " + wait_ns) AS utilization, max_lag_ns"
    " FROM threads t JOIN processes p ON p.id = process LEFT JOIN loop_totals ON loop = t.id"},
   {"summaries",
@@ -67,6 +88,15 @@ const char *const frame_kind_names[] = {"unreadable", "native", "js", "python", 
 const char *const thread_state_names[] = {"running", "asleep", "runnable", "stopped", NULL};
 const char *const episode_kind_names[] = {"stall", "fault", "startup", "outside", "parked", "instant", NULL};
 const char *const stretch_kind_names[] = {"lost", "sampled", "watched", NULL};
+const char *const handle_kind_names[] = {"listener", "connection", "child", "timer", NULL};
+
+const char *handle_kind_name(enum handle_kind kind) {
+  return handle_kind_names[kind];
+}
+
+const char *schema_upgrade(int format) {
+  return format == 1 ? upgrade_from_1 : "";
+}
 
 int name_index(const char *const *names, const char *name) {
   for (int i = 0; names[i]; i++)

@@ -7,13 +7,15 @@
 
 enum {
   TRACE_APPLICATION_ID = 0x4c4f4f50,  // "LOOP"
-  TRACE_FORMAT_VERSION = 1,
+  OLDEST_FORMAT = 1,
+  TRACE_FORMAT_VERSION = 2,
   TRACE_PAGE_BYTES = 4096,
   LONGEST_TEXT = 4096,        // bytes of any name, path, command or line of output
   MOST_DETAIL_BYTES = 65536,  // of the details of one block of work
-  DEEPEST_STACK = 1024,
   MOST_FRAMES = 250000,
-  MOST_STACKS = 250000,
+  MOST_REQUESTS = 10000,
+  MOST_PARTS = 64,        // of an episode
+  MOST_HANDLES = 1000,    // of a loop
   MOST_WORK_KINDS = 256,  // for each pool
   MOST_WORKERS = 4096,
 };
@@ -34,6 +36,8 @@ static inline int64_t sane_time(int64_t ns) {
   "backlog"
 
 extern const char trace_tables[];
+// Temporary tables and views that give a trace of this format the tables of the newest.
+const char *schema_upgrade(int format);
 
 // The documented views. The file holds them too, for other programs, but we never run the file's own SQL.
 struct view {
@@ -42,8 +46,11 @@ struct view {
 extern const struct view trace_views[];  // ends with a NULL name
 
 // Enumerations are stored by name. Each list ends with NULL.
-extern const char *const source_names[], *const frame_kind_names[], *const thread_state_names[],
-                                                                        *const episode_kind_names[],
-                                                                            *const stretch_kind_names[];
+extern const char *const source_names[];
+extern const char *const frame_kind_names[];
+extern const char *const thread_state_names[];
+extern const char *const episode_kind_names[];
+extern const char *const stretch_kind_names[];
+extern const char *const handle_kind_names[];
 int name_index(const char *const *names, const char *name);  // 0 for a name that is not there
 enum phase phase_named(const char *name);

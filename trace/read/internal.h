@@ -1,6 +1,7 @@
 // What the parts of the reader share.
 #pragma once
 
+#include "trace/format/calls.h"
 #include "trace/format/database.h"
 #include "trace/format/schema.h"
 #include "trace/read/scan.h"
@@ -9,7 +10,8 @@ struct trace {
   struct database database;
   char *path, *real_path;
   int64_t version;  // SQLite's count of changes, at the last refresh
-  int holds;
+  int format, holds;
+  struct call_cache *calls;
   GPtrArray *spare_blocks;  // struct scanned_block
   void (*step)(void *context);
   void *step_context;
@@ -20,7 +22,7 @@ struct trace {
   int64_t reach_ns;
   GArray *processes, *loops, *pools;
   GArray *earlier_loops;  // for the figures of those that had ended; their strings are gone
-  GHashTable *frames, *kind_names;
+  GHashTable *frames, *requests, *kind_names;
 };
 
 // Between these, queries see one instant. They nest, and unlike trace_hold they keep what was read before.
@@ -38,6 +40,13 @@ void scan_free_block(void *block);
 // Leaves out the open tick. False if `visit` stopped it.
 bool reader_visit_finished_ticks(struct trace *trace, int64_t loop, struct range range,
                                  bool (*visit)(void *context, const struct tick *tick), void *context);
+
+int64_t reader_sampled_ns(struct trace *trace, int64_t loop,
+                          struct range range);  // the weight of its profile
+
+// Steps through the episodes of a loop, or of all if that is 0, in time order.
+struct query reader_episodes(struct trace *trace, int64_t loop, struct range range, size_t limit);
+bool reader_next_episode(struct trace *trace, struct query *row, struct episode *episode);
 
 #define SELECT_OPEN_WORK                                                                                 \
   "SELECT id, process, loop, kind, detail, worker, queued_ns, started_ns, finished_ns, called_back_ns, " \

@@ -7,7 +7,7 @@
 #include "trace/format/file.h"
 #include "trace/read/internal.h"
 
-enum { PATIENCE_MS = 2000, GROWING_WITHIN_S = 3 };
+enum { PATIENCE_MS = 2000, GROWING_WITHIN_S = 3, CACHED_CALL_BLOCKS = 2048 };
 
 const char *reader_text(struct trace *trace, const struct query *row, int column) {
   const char *text = query_text(row, column);
@@ -58,6 +58,7 @@ static void forget(struct trace *trace) {
   if (trace->loops) trace->earlier_loops = g_steal_pointer(&trace->loops);
   g_clear_pointer(&trace->pools, g_array_unref);
   g_hash_table_remove_all(trace->frames);
+  g_hash_table_remove_all(trace->requests);
   g_hash_table_remove_all(trace->kind_names);
   g_string_chunk_clear(trace->strings);
   trace->recording.target = trace->recording.ending = NULL;
@@ -99,7 +100,7 @@ static int64_t connect(struct trace *trace, const char *name, int flags) {
   if (!database_open(&trace->database, name, SQLITE_OPEN_READONLY | flags)) return UNMEASURED;
   sqlite3_db_config(trace->database.handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
   sqlite3_busy_timeout(trace->database.handle, PATIENCE_MS);
-  database_execute(&trace->database, "PRAGMA cell_size_check = ON");
+  database_execute(&trace->database, "PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY");
   return database_measure(&trace->database, "PRAGMA application_id");
 }
 
@@ -129,15 +130,17 @@ static bool open_file(struct trace *trace, GError **error) {
       (!trace->database.failure || sqlite3_errcode(trace->database.handle) == SQLITE_NOTADB))
     return fail(error, "cannot open %s: it is not a trace; make one with 'loopscope record'", path);
   int64_t version = database_measure(&trace->database, "PRAGMA user_version");
-  if (!trace->database.failure && version != TRACE_FORMAT_VERSION)
+  if (!trace->database.failure && (version < OLDEST_FORMAT || version > TRACE_FORMAT_VERSION))
     return fail(error,
                 "cannot open %s: it has format %" G_GINT64_FORMAT
-                " and this loopscope reads format %d; use the version that recorded it",
-                path, version, TRACE_FORMAT_VERSION);
+                " and this loopscope reads formats %d to %d; use the version that recorded it",
+                path, version, OLDEST_FORMAT, TRACE_FORMAT_VERSION);
   // A virtual table could stand in for one of ours, and run code of its own on the file's bytes.
   if (database_measure(&trace->database,
                        "SELECT count(*) FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL%'") > 0)
     database_fail(&trace->database, "it holds a virtual table");
+  trace->format = (int)version;
+  if (!trace->database.failure) database_execute(&trace->database, schema_upgrade(trace->format));
   trace_refresh(trace);
   return !trace->database.failure ||
          fail(error, "cannot open %s: %s; if it was cut short or damaged on its way here, copy it again",
@@ -151,7 +154,9 @@ struct trace *trace_open(const char *path, GError **error) {
                           .spare_blocks = g_ptr_array_new_with_free_func(scan_free_block),
                           .strings = g_string_chunk_new(4096),
                           .frames = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                          .requests = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           .kind_names = g_hash_table_new(NULL, NULL)};
+  trace->calls = call_cache_new(&trace->database, CACHED_CALL_BLOCKS);
   if (open_file(trace, error)) return trace;
   trace->version = UNMEASURED;
   trace_close(trace);
@@ -177,6 +182,8 @@ void trace_close(struct trace *trace) {
   forget(trace);
   g_clear_pointer(&trace->earlier_loops, g_array_unref);
   g_hash_table_unref(trace->frames);
+  g_hash_table_unref(trace->requests);
+  call_cache_free(trace->calls);
   g_hash_table_unref(trace->kind_names);
   g_string_chunk_free(trace->strings);
   g_ptr_array_unref(trace->spare_blocks);
@@ -209,6 +216,10 @@ const struct recording *trace_recording(const struct trace *trace) {
 
 int64_t trace_reach_ns(const struct trace *trace) {
   return trace->reach_ns;
+}
+
+int trace_format(const struct trace *trace) {
+  return trace->format;
 }
 
 static void copy_into(struct trace *trace, struct database *copy) {
@@ -246,7 +257,7 @@ const struct process *trace_processes(struct trace *trace, size_t *count) {
     g_auto(scoped_query) row = database_query(
         &trace->database,
         "SELECT id, pid, command, runtime, libuv, source, note, start_ns, end_ns, exit_code, exit_signal,"
-        " pool_threads FROM processes ORDER BY id");
+        " pool_threads, name FROM processes ORDER BY id");
     while (query_next(&row)) {
       struct process process = {.id = query_integer(&row, 0),
                                 .pid = query_small(&row, 1),
@@ -259,7 +270,8 @@ const struct process *trace_processes(struct trace *trace, size_t *count) {
                                 .end_ns = query_measure(&row, 8),
                                 .exit_code = query_small(&row, 9),
                                 .exit_signal = query_small(&row, 10),
-                                .pool_threads = query_small(&row, 11)};
+                                .pool_threads = query_small(&row, 11),
+                                .name = reader_text(trace, &row, 12)};
       g_array_append_val(trace->processes, process);
     }
   }

@@ -6,6 +6,16 @@
 #include "trace/format/schema.h"
 #include "trace/writer.h"
 
+// For this long, the collector may hold an id that no row refers to yet.
+#define GRACE_NS (30 * NS_PER_S)
+
+// Things that are stored once each, by a hash of their content.
+struct catalogue {
+  GHashTable *known;
+  unsigned limit;
+  int64_t last_id;
+};
+
 struct trace_writer {
   struct database database;
   char *path;
@@ -13,13 +23,15 @@ struct trace_writer {
   int64_t latest_ns;  // the latest time that anything written has reached
   int64_t reach_ns;
   struct {
-    int64_t process, loop, stretch, work, work_kind, episode, frame, stack, output;
+    int64_t process, loop, stretch, work, work_kind, episode, output;
   } last_id;
 
   GHashTable *loops, *pools;  // the live ones, by id
   struct loop_writer *last_loop;
   struct pool_writer *last_pool;
-  GHashTable *frames, *stacks;   // by a hash of their content
+  GHashTable *vitals;  // struct series, by process
+  struct catalogue frames, requests;
+  struct stack_writer *stacks;
   GHashTable *ongoing_episodes;  // their ids
 
   struct block *scratch;
@@ -55,6 +67,7 @@ struct series {
   int id;
   int64_t *rows;
   size_t count, capacity, stored;
+  size_t most_rows;  // in a block, if that is to be less than BLOCK_ROWS
   GString *details;
   size_t stored_details;
   int pieces;
@@ -66,17 +79,35 @@ void series_flush(struct trace_writer *writer, struct series *series);
 void series_seal(struct trace_writer *writer, struct series *series);
 void series_clear(struct trace_writer *writer, struct series *series);
 
-// loops.c and pools.c. Finishing writes all that is left and frees the state; the id 0 finishes all.
+// loops.c, pools.c and vitals.c. Finishing writes all that is left and frees the state; the id 0 finishes
+// all.
 
 void loops_flush(struct trace_writer *writer, int64_t now_ns);
 void loops_finish(struct trace_writer *writer, int64_t loop);
 void pools_flush(struct trace_writer *writer);
 void pools_finish(struct trace_writer *writer, int64_t process);
+void vitals_flush(struct trace_writer *writer);
+void vitals_finish(struct trace_writer *writer, int64_t process);
+
+// catalogue.c
+
+void catalogues_open(struct trace_writer *writer);
+void catalogues_close(struct trace_writer *writer);
+uint64_t hash_mix(uint64_t hash, uint64_t value);
+uint64_t frame_hash(const struct frame *frame);
+// Drops the frames and requests that were last asked for before time_ns, unless an ordinary row refers to
+// them.
+void catalogues_drop_unused(struct trace_writer *writer, int64_t time_ns);
 
 // stacks.c
 
 void stacks_open(struct trace_writer *writer);
-void stacks_drop_unused(struct trace_writer *writer);
+void stacks_close(struct trace_writer *writer);
+void stacks_flush(struct trace_writer *writer);
+// Gives a stack a row of its own, which any SQLite program can read and which outlives the profile.
+void stacks_keep(struct trace_writer *writer, int64_t stack);
+// Drops the stacks, frames and requests that nothing needs since reach_ns moved, or episodes were dropped.
+void stacks_drop_unused(struct trace_writer *writer, bool episodes_dropped);
 
 // retention.c and room.c
 

@@ -1,4 +1,4 @@
-// A loop's ticks, with the totals and summaries that follow from them.
+// A loop's ticks, with the totals and summaries that follow from them, and its profile.
 #include <string.h>
 
 #include "trace/format/summary.h"
@@ -12,7 +12,7 @@
 struct loop_writer {
   int64_t id;
   struct trace_writer *writer;
-  struct series ticks;
+  struct series ticks, profile;
   struct summary totals;  // its depths are the latest
   bool totals_changed;
   struct tick open_tick;
@@ -43,6 +43,7 @@ static struct loop_writer *loop_of(struct trace_writer *writer, int64_t id) {
     loop->id = id;
     loop->writer = writer;
     loop->ticks = (struct series){.owner = id, .id = SERIES_TICKS};
+    loop->profile = (struct series){.owner = id, .id = SERIES_PROFILE};
     loop->stored_wait_ns = UNMEASURED;
     loop->summariser.store = store_summary;
     loop->summariser.context = loop;
@@ -78,6 +79,13 @@ void trace_write_open_tick(struct trace_writer *writer, int64_t id, const struct
   if (!tick) return;
   if (memcmp(loop->open_tick.depth, tick->depth, sizeof tick->depth) != 0) loop->stored_wait_ns = UNMEASURED;
   loop->open_tick = *tick;
+}
+
+void trace_write_profile_sample(struct trace_writer *writer, int64_t loop,
+                                const struct profile_sample *sample) {
+  int64_t row[SAMPLE_COLUMNS];
+  sample_to_row(sample, row);
+  series_add(writer, &loop_of(writer, loop)->profile, row, NULL);
 }
 
 // When the open tick's wait began, if it is waiting at this instant; otherwise UNMEASURED.
@@ -124,6 +132,7 @@ void loops_flush(struct trace_writer *writer, int64_t now_ns) {
   g_hash_table_iter_init(&loops, writer->loops);
   for (struct loop_writer *loop; g_hash_table_iter_next(&loops, NULL, (void **)&loop);) {
     series_flush(writer, &loop->ticks);
+    series_flush(writer, &loop->profile);
     store_totals(writer, loop);
     store_open_tick(writer, loop, now_ns);
     writer_pace(writer);
@@ -135,10 +144,12 @@ static gboolean finish(void *id, void *value, void *context) {
   struct trace_writer *writer = context;
   struct loop_writer *loop = value;
   series_seal(writer, &loop->ticks);
+  series_seal(writer, &loop->profile);
   summariser_finish(&loop->summariser);
   store_totals(writer, loop);
   store_open_tick(writer, loop, INT64_MAX);
   series_clear(writer, &loop->ticks);
+  series_clear(writer, &loop->profile);
   g_free(loop);
   writer->last_loop = NULL;
   writer_pace(writer);

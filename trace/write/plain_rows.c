@@ -7,13 +7,16 @@ static struct value id_of(int64_t *id, int64_t *last_id) {
 }
 
 void trace_write_process(struct trace_writer *writer, struct process *process) {
-  writer_change(writer, "REPLACE INTO processes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+  writer_change(writer, "REPLACE INTO processes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 id_of(&process->id, &writer->last_id.process), sql_integer(process->pid),
                 sql_text(process->command), sql_text(process->runtime), sql_text(process->libuv),
                 sql_text(source_names[process->source]), sql_text(process->note),
                 sql_integer(process->start_ns), sql_measure(process->end_ns), sql_measure(process->exit_code),
-                sql_measure(process->exit_signal), sql_measure(process->pool_threads));
-  if (process->end_ns >= 0) pools_finish(writer, process->id);
+                sql_measure(process->exit_signal), sql_measure(process->pool_threads),
+                sql_text(process->name));
+  if (process->end_ns < 0) return;
+  pools_finish(writer, process->id);
+  vitals_finish(writer, process->id);
 }
 
 void trace_write_loop(struct trace_writer *writer, struct loop *loop) {
@@ -52,15 +55,20 @@ void trace_write_episode(struct trace_writer *writer, struct episode *episode,
   bool added = episode->id == 0;
   struct value id = id_of(&episode->id, &writer->last_id.episode);
   writer_change(
-      writer, "REPLACE INTO episodes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id,
-      sql_text(episode_kind_names[episode->kind]), sql_integer(episode->process),
+      writer,
+      "REPLACE INTO episodes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      id, sql_text(episode_kind_names[episode->kind]), sql_integer(episode->process),
       sql_reference(episode->loop), sql_integer(episode->start_ns), sql_integer(episode->duration_ns),
       sql_integer(episode->ongoing), sql_integer(episode->began_earlier),
       sql_text(episode->phase == PHASE_UNKNOWN ? NULL : phase_name(episode->phase)),
       sql_integer(episode->phase_inferred), sql_text(episode->cause ? episode->cause : "unknown"),
       sql_text(episode->detail), sql_text(episode->advice), sql_measure(episode->running_ns),
       sql_measure(episode->asleep_ns), sql_measure(episode->runnable_ns), sql_reference(episode->culprit),
-      sql_reference(episode->stack), sql_integer(episode->samples));
+      sql_reference(episode->stack), sql_integer(episode->samples), sql_reference(episode->request),
+      sql_text(episode->package), sql_text(episode->trigger), sql_text(episode->task),
+      sql_measure(episode->waiting));
+  stacks_keep(writer, episode->stack);
+  for (size_t i = 0; i < group_count; i++) stacks_keep(writer, groups[i].stack);
   if (!added) writer_change(writer, "DELETE FROM samples WHERE episode = ?", id);
   for (size_t i = 0; i < group_count; i++)
     writer_change(writer,
@@ -69,6 +77,15 @@ void trace_write_episode(struct trace_writer *writer, struct episode *episode,
                   sql_integer(groups[i].count));
   count_episode(writer, episode, added);
   writer_pace(writer);
+}
+
+void trace_write_parts(struct trace_writer *writer, int64_t episode, const struct part *parts, size_t count) {
+  writer_change(writer, "DELETE FROM parts WHERE episode = ?", sql_integer(episode));
+  for (size_t i = 0; i < MIN(count, MOST_PARTS); i++)
+    writer_change(writer, "INSERT INTO parts VALUES(?, ?, ?, ?, ?, ?, ?)", sql_integer(episode),
+                  sql_integer((int64_t)i), sql_text(parts[i].cause ? parts[i].cause : "unknown"),
+                  sql_text(parts[i].detail), sql_text(parts[i].package), sql_reference(parts[i].culprit),
+                  sql_integer(parts[i].time_ns));
 }
 
 void trace_write_annotation(struct trace_writer *writer, const struct annotation *annotation) {

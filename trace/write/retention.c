@@ -31,6 +31,7 @@ static void drop_before(struct trace_writer *writer, int64_t time_ns) {
                   "DELETE FROM loop_summaries WHERE loop IN (SELECT id FROM threads) AND scale_ns = ?1"
                   " AND start_ns <= ?2 - ?1",
                   sql_integer(summary_scale_ns(scale)), sql_integer(time_ns));
+  stacks_drop_unused(writer, false);
 }
 
 // Loops and processes that ended before the oldest tick, and that no episode speaks of.
@@ -39,6 +40,8 @@ static void drop_ended(struct trace_writer *writer) {
       "DELETE FROM loop_summaries WHERE loop IN (SELECT loop FROM loop_totals EXCEPT SELECT id FROM threads)",
       "DELETE FROM loop_totals WHERE loop NOT IN (SELECT id FROM threads)",
       "DELETE FROM open_ticks WHERE loop NOT IN (SELECT id FROM threads)",
+      "DELETE FROM handle_readings WHERE loop NOT IN (SELECT id FROM threads)",
+      "DELETE FROM handle_groups WHERE loop NOT IN (SELECT id FROM threads)",
       "DELETE FROM pools WHERE process NOT IN (SELECT id FROM processes)",
       "DELETE FROM work_kinds WHERE process NOT IN (SELECT id FROM processes)",
       "DELETE FROM open_work WHERE process NOT IN (SELECT id FROM processes)",
@@ -65,8 +68,9 @@ static int64_t ended_episodes(struct trace_writer *writer) {
 static void drop_episodes(struct trace_writer *writer, int64_t count) {
   struct value reach = sql_integer(writer->reach_ns);
   writer_change(writer, "DELETE FROM samples WHERE episode IN " OLDEST_EPISODES, reach, sql_integer(count));
+  writer_change(writer, "DELETE FROM parts WHERE episode IN " OLDEST_EPISODES, reach, sql_integer(count));
   writer_change(writer, "DELETE FROM episodes WHERE id IN " OLDEST_EPISODES, reach, sql_integer(count));
-  if (sqlite3_changes(writer->database.handle) > 0) stacks_drop_unused(writer);
+  if (sqlite3_changes(writer->database.handle) > 0) stacks_drop_unused(writer, true);
 }
 
 static void keep_to_age(struct trace_writer *writer) {

@@ -108,7 +108,8 @@ static void resize(struct trace_writer *writer, struct series *series, size_t ca
 void series_add(struct trace_writer *writer, struct series *series, const int64_t *row, const char *detail) {
   struct value text = detail ? sql_text(detail) : (struct value){0};
   size_t detail_bytes = detail && series->details ? series->details->len + (size_t)text.integer + 1 : 0;
-  if (series->count == series->capacity && series->capacity < BLOCK_ROWS &&
+  if (series->count == series->capacity &&
+      series->capacity < (series->most_rows ? series->most_rows : BLOCK_ROWS) &&
       (series->capacity < FEWEST_ROWS || writer->buffered_bytes < MOST_BUFFERED_BYTES))
     resize(writer, series, MAX(series->capacity * 2, 8));
   if (series->count == series->capacity || detail_bytes > MOST_DETAIL_BYTES) {

@@ -1,99 +1,140 @@
-// Frames and stacks, each stored once. Memory holds only a 64-bit hash of each.
+// Stacks, as calls in a tree (format/calls.h).
+//
+// The tree is written in generations, and a stack shares calls only with others of its own generation. That
+// bounds memory, which remembers only the newest, and lets the flight recorder drop the oldest whole.
+#include "trace/format/calls.h"
 #include "trace/write/internal.h"
 
-// The collector may still hold an id that no episode refers to yet.
-#define GRACE_NS (30 * NS_PER_S)
-#define HASH_START UINT64_C(0xcbf29ce484222325)
+// A call takes about three bytes, so a generation takes a twentieth of max_bytes at most.
+enum { MOST_CALLS = 400000, BYTES_FOR_A_CALL = 64, CACHED_BLOCKS = 128 };
 
-struct known {
-  uint64_t hash;
-  int64_t id, used_ns;
+struct generation {
+  int64_t first_call, start_ns;
 };
 
+struct stack_writer {
+  GArray *generations;  // those that are stored, oldest first
+  GHashTable *calls;    // the newest's, by a hash of the frames from there outwards
+  int64_t last_call, last_stored_call;
+  int64_t block[CALLS_IN_BLOCK][CALL_COLUMNS];  // the one that last_call is in
+  struct call_cache *stored;
+};
+
+static struct generation *generation_at(const struct stack_writer *stacks, guint index) {
+  return &g_array_index(stacks->generations, struct generation, index);
+}
+
+static struct generation *newest(const struct stack_writer *stacks) {
+  return generation_at(stacks, stacks->generations->len - 1);
+}
+
+static void begin_generation(struct trace_writer *writer) {
+  struct stack_writer *stacks = writer->stacks;
+  struct generation generation = {stacks->last_call + 1, writer->latest_ns};
+  // Without retention none is ever dropped, so only the newest need be remembered.
+  if (!writer->keep_ns && !writer->max_bytes) g_array_set_size(stacks->generations, 0);
+  g_array_append_val(stacks->generations, generation);
+  g_hash_table_remove_all(stacks->calls);
+}
+
 void stacks_open(struct trace_writer *writer) {
-  writer->frames = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-  writer->stacks = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+  writer->stacks = g_new0(struct stack_writer, 1);
+  writer->stacks->generations = g_array_new(false, false, sizeof(struct generation));
+  writer->stacks->calls = g_hash_table_new(NULL, NULL);
+  writer->stacks->stored = call_cache_new(&writer->database, CACHED_BLOCKS);
+  begin_generation(writer);
 }
 
-// FNV-1a.
-static uint64_t mix(uint64_t hash, int64_t value) {
-  return (hash ^ (uint64_t)value) * UINT64_C(0x100000001b3);
+void stacks_close(struct trace_writer *writer) {
+  g_array_unref(writer->stacks->generations);
+  g_hash_table_unref(writer->stacks->calls);
+  call_cache_free(writer->stacks->stored);
+  g_free(writer->stacks);
 }
 
-static uint64_t mix_text(uint64_t hash, const char *text) {
-  for (; text && *text; text++) hash = mix(hash, (unsigned char)*text);
-  return mix(hash, 0);
+void stacks_flush(struct trace_writer *writer) {
+  struct stack_writer *stacks = writer->stacks;
+  if (stacks->last_stored_call == stacks->last_call) return;
+  stacks->last_stored_call = stacks->last_call;
+  size_t count = (size_t)((stacks->last_call - 1) % CALLS_IN_BLOCK) + 1;
+  writer->scratch->hasty = count < CALLS_IN_BLOCK;  // it will soon be replaced
+  block_pack(writer->scratch, &call_layout, &stacks->block[0][0], count, writer->bytes);
+  writer_change(writer, "REPLACE INTO calls VALUES(?, ?)", sql_integer(call_block(stacks->last_call)),
+                sql_blob(writer->bytes));
 }
 
-static uint64_t mix_number(uint64_t hash, int64_t number) {
-  for (int shift = 0; shift < 64; shift += 8) hash = mix(hash, number >> shift & 0xff);
-  return hash;
+static int64_t add_call(struct trace_writer *writer, int64_t caller, int64_t frame, uint64_t hash) {
+  struct stack_writer *stacks = writer->stacks;
+  int64_t *row = stacks->block[stacks->last_call % CALLS_IN_BLOCK], call = ++stacks->last_call;
+  row[CALL_BACK] = caller ? call - caller : 0;
+  row[CALL_FRAME] = frame;
+  g_hash_table_insert(stacks->calls, GSIZE_TO_POINTER(hash), GSIZE_TO_POINTER(call));
+  if (call % CALLS_IN_BLOCK == 0) stacks_flush(writer);
+  return call;
 }
 
-// Sets *id, to 0 if the table is full. True if it is new, and so has to be stored.
-static bool intern(struct trace_writer *writer, GHashTable *table, uint64_t hash, int64_t *id) {
-  bool frames = table == writer->frames;
-  struct known *known = g_hash_table_lookup(table, &hash);
-  bool added = !known && g_hash_table_size(table) < (frames ? MOST_FRAMES : MOST_STACKS);
-  if (added) {
-    known = g_new(struct known, 1);
-    *known = (struct known){.hash = hash, .id = frames ? ++writer->last_id.frame : ++writer->last_id.stack};
-    g_hash_table_add(table, known);
-  }
-  if (known) known->used_ns = writer->latest_ns;
-  *id = known ? known->id : 0;
-  return added;
+static bool is_young(const struct trace_writer *writer) {
+  return writer->latest_ns - newest(writer->stacks)->start_ns < GRACE_NS;
 }
 
-int64_t trace_write_frame(struct trace_writer *writer, const struct frame *frame) {
-  uint64_t hash = mix(mix(HASH_START, frame->kind), frame->application);
-  hash = mix_number(mix_number(hash, frame->line), frame->column);
-  hash = mix_text(mix_text(hash, frame->function), frame->file);
-  int64_t id;
-  if (intern(writer, writer->frames, hash, &id))
-    writer_change(writer, "INSERT INTO frames VALUES(?, ?, ?, ?, ?, ?, ?)", sql_integer(id),
-                  sql_text(frame_kind_names[frame->kind]), sql_integer(frame->application),
-                  sql_text(frame->function), sql_text(frame->file), sql_reference(frame->line),
-                  sql_reference(frame->column));
-  return id;
+static bool is_full(const struct trace_writer *writer) {
+  int64_t most = writer->max_bytes ? MIN(writer->max_bytes / BYTES_FOR_A_CALL, MOST_CALLS) : MOST_CALLS;
+  return g_hash_table_size(writer->stacks->calls) >= most;
 }
 
+// A stack that was seen before costs its hash and one lookup.
 int64_t trace_write_stack(struct trace_writer *writer, const struct frame *frames, size_t count) {
-  int64_t ids[DEEPEST_STACK], id;
-  uint64_t hash = HASH_START;
+  if (is_full(writer) && !is_young(writer)) begin_generation(writer);
+  uint64_t hashes[DEEPEST_STACK], hash = 0;
   count = MIN(count, DEEPEST_STACK);
-  if (count == 0) return 0;
-  for (size_t i = 0; i < count; i++) hash = mix_number(hash, ids[i] = trace_write_frame(writer, &frames[i]));
-  if (!intern(writer, writer->stacks, hash, &id)) return id;
+  for (size_t i = count; i-- > 0;) hashes[i] = hash = hash_mix(hash, frame_hash(&frames[i]));
+  int64_t call = 0;
+  size_t unknown = 0;
+  while (unknown < count && !(call = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(
+                                  writer->stacks->calls, GSIZE_TO_POINTER(hashes[unknown])))))
+    unknown++;
+  if (unknown > 0 && is_full(writer)) return 0;
+  while (unknown-- > 0)
+    call = add_call(writer, call, trace_write_frame(writer, &frames[unknown]), hashes[unknown]);
+  return call;
+}
+
+void stacks_keep(struct trace_writer *writer, int64_t stack) {
+  if (stack == 0 ||
+      database_measure(&writer->database, "SELECT 1 FROM stacks WHERE id = ?", sql_integer(stack)) > 0)
+    return;
+  if (stack > writer->stacks->last_stored_call) stacks_flush(writer);
+  int64_t frames[DEEPEST_STACK];
+  size_t count = call_cache_stack(writer->stacks->stored, stack, frames);
+  if (count == 0) return;
   g_autoptr(GString) list = g_string_new(NULL);
   for (size_t i = 0; i < count; i++)
-    g_string_append_printf(list, "%c%" G_GINT64_FORMAT, i ? ',' : '[', ids[i]);
+    g_string_append_printf(list, "%c%" G_GINT64_FORMAT, i ? ',' : '[', frames[i]);
   g_string_append_c(list, ']');
-  writer_change(writer, "INSERT INTO stacks VALUES(?, ?)", sql_integer(id),
+  writer_change(writer, "INSERT INTO stacks VALUES(?, ?)", sql_integer(stack),
                 (struct value){VALUE_TEXT, (int64_t)list->len, list->str});
-  return id;
 }
 
-static void drop_unused(struct trace_writer *writer, GHashTable *table, const char *in_use,
-                        const char *drop) {
-  g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
-  g_auto(scoped_query) ids = database_query(&writer->database, in_use);
-  while (query_next(&ids)) g_hash_table_add(used, GSIZE_TO_POINTER(query_integer(&ids, 0)));
-  GHashTableIter all;
-  g_hash_table_iter_init(&all, table);
-  for (struct known *known; g_hash_table_iter_next(&all, (void **)&known, NULL);) {
-    if (known->used_ns > writer->latest_ns - GRACE_NS ||
-        g_hash_table_contains(used, GSIZE_TO_POINTER(known->id)))
-      continue;
-    writer_change(writer, drop, sql_integer(known->id));
-    g_hash_table_iter_remove(&all);
-  }
+// No sample that is kept can have a stack of a generation that ended GRACE_NS before the oldest of them.
+static bool drop_generations(struct trace_writer *writer) {
+  struct stack_writer *stacks = writer->stacks;
+  if (newest(stacks)->start_ns < writer->reach_ns && !is_young(writer)) begin_generation(writer);
+  guint old = 0;
+  while (old + 1 < stacks->generations->len &&
+         generation_at(stacks, old + 1)->start_ns + GRACE_NS < writer->reach_ns)
+    old++;
+  if (old == 0) return false;
+  g_array_remove_range(stacks->generations, 0, old);
+  writer_change(writer, "DELETE FROM calls WHERE block < ?",
+                sql_integer(call_block(generation_at(stacks, 0)->first_call)));
+  return true;
 }
 
-void stacks_drop_unused(struct trace_writer *writer) {
-  drop_unused(writer, writer->stacks, "SELECT stack FROM samples UNION ALL SELECT stack FROM episodes",
-              "DELETE FROM stacks WHERE id = ?");
-  drop_unused(writer, writer->frames,
-              "SELECT value FROM stacks, json_each(stacks.frames) UNION ALL SELECT culprit FROM episodes",
-              "DELETE FROM frames WHERE id = ?");
+void stacks_drop_unused(struct trace_writer *writer, bool episodes_dropped) {
+  if (!drop_generations(writer) && !episodes_dropped) return;
+  writer_change(writer,
+                "DELETE FROM stacks WHERE id NOT IN"
+                " (SELECT stack FROM samples UNION SELECT stack FROM episodes WHERE stack NOTNULL)");
+  catalogues_drop_unused(writer,
+                         MIN(generation_at(writer->stacks, 0)->start_ns, writer->reach_ns - GRACE_NS));
 }

@@ -59,6 +59,7 @@ static bool restart_log(struct trace_writer *writer, int patience_ms) {
 }
 
 void writer_end_transaction(struct trace_writer *writer) {
+  stacks_flush(writer);  // no reader may see a sample before its stack
   if (writer->database.failure || sqlite3_get_autocommit(writer->database.handle)) return;
   database_run(&writer->database, "COMMIT");
   writer->unsaved_bytes = 0;
@@ -166,8 +167,9 @@ static void free_writer(struct trace_writer *writer) {
   database_close(&writer->database);
   g_hash_table_unref(writer->loops);
   g_hash_table_unref(writer->pools);
-  g_hash_table_unref(writer->frames);
-  g_hash_table_unref(writer->stacks);
+  g_hash_table_unref(writer->vitals);
+  catalogues_close(writer);
+  stacks_close(writer);
   g_hash_table_unref(writer->ongoing_episodes);
   block_clear(writer->scratch);
   g_free(writer->scratch);
@@ -190,12 +192,14 @@ struct trace_writer *trace_writer_open(const struct trace_writer_options *option
       .max_bytes = options->max_bytes,
       .loops = g_hash_table_new(g_int64_hash, g_int64_equal),
       .pools = g_hash_table_new(g_int64_hash, g_int64_equal),
+      .vitals = g_hash_table_new(g_int64_hash, g_int64_equal),
       .ongoing_episodes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
       .scratch = g_new0(struct block, 1),
       .bytes = g_byte_array_new(),
       .more_bytes = g_byte_array_new(),
       .dropped.kind = STRETCH_LOST,
   };
+  catalogues_open(writer);
   stacks_open(writer);
   if (room_check(options->path, 0, error)) writer->path = create_file(writer, options, recording, error);
   if (writer->path) open_file(writer);
@@ -209,6 +213,7 @@ struct trace_writer *trace_writer_open(const struct trace_writer_options *option
 bool trace_writer_commit(struct trace_writer *writer, const struct recording *recording, GError **error) {
   loops_flush(writer, recording->duration_ns);
   pools_flush(writer);
+  vitals_flush(writer);
   write_recording(writer, recording);
   save(writer);
   if (!check_failure(writer, error)) return false;
@@ -219,6 +224,7 @@ bool trace_writer_close(struct trace_writer *writer, const struct recording *rec
   loops_flush(writer, recording->duration_ns);
   loops_finish(writer, 0);
   pools_finish(writer, 0);
+  vitals_finish(writer, 0);
   write_recording(writer, recording);
   writer_end_transaction(writer);
   bool written = check_failure(writer, error);
@@ -239,6 +245,7 @@ void trace_writer_discard(struct trace_writer *writer) {
   database_fail(&writer->database, "discarded");
   loops_finish(writer, 0);
   pools_finish(writer, 0);
+  vitals_finish(writer, 0);
   database_close(&writer->database);
   if (writer->path) file_remove(writer->path);
   free_writer(writer);

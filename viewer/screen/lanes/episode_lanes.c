@@ -86,18 +86,18 @@ struct figure plot_tracing(const struct plot *plot, G_GNUC_UNUSED int index) {
     int style;
     const char *glyph, *name;
   } looks[] = {
-      [COVERAGE_FULL] = {COLOUR_PLAIN, " ", NULL},
-      [COVERAGE_SAMPLED] = {COLOUR_FAINT, "░", "sampled"},
-      [COVERAGE_LOST] = {COLOUR_WARNING, "×", "lost"},
+      [SIGHT_FULL] = {COLOUR_PLAIN, " ", NULL},
+      [SIGHT_SAMPLED] = {COLOUR_FAINT, "░", "sampled"},
+      [SIGHT_LOST] = {COLOUR_WARNING, "×", "lost"},
   };
-  const enum coverage *coverage = plot->lanes->coverage;
+  const enum sight *sight = plot->lanes->sight;
   for (int first = 0, end = 0; first < plot->area.width; first = end) {
-    while (end < plot->area.width && coverage[end] == coverage[first]) end++;
-    plot_band(plot, (struct columns){first, end}, looks[coverage[first]].style, looks[coverage[first]].glyph,
-              looks[coverage[first]].name);
+    while (end < plot->area.width && sight[end] == sight[first]) end++;
+    plot_band(plot, (struct columns){first, end}, looks[sight[first]].style, looks[sight[first]].glyph,
+              looks[sight[first]].name);
   }
   struct figure figure = {""};
-  const char *name = plot->lanes->cursor == NO_CURSOR ? NULL : looks[coverage[plot->lanes->cursor]].name;
+  const char *name = plot->lanes->cursor == NO_CURSOR ? NULL : looks[sight[plot->lanes->cursor]].name;
   if (name) g_strlcpy(figure.text, name, sizeof figure.text);
   return figure;
 }

@@ -106,7 +106,7 @@ static void list_lanes(struct lanes *lanes) {
 }
 
 static void read_coverage(struct lanes *lanes) {
-  lanes->coverage = g_new0(enum coverage, lanes->grid.count);
+  lanes->sight = g_new0(enum sight, lanes->grid.count);
   lanes->stretches = trace_stretches(lanes->trace, grid_range(lanes->grid));
   for (guint i = lanes->stretches->len; i-- > 0;) {
     const struct stretch *stretch = &g_array_index(lanes->stretches, struct stretch, i);
@@ -115,9 +115,9 @@ static void read_coverage(struct lanes *lanes) {
       continue;
     }
     struct columns columns = plot_touched(lanes->grid, (struct range){stretch->start_ns, stretch->end_ns});
-    enum coverage coverage = stretch->kind == STRETCH_LOST ? COVERAGE_LOST : COVERAGE_SAMPLED;
+    enum sight sight = stretch->kind == STRETCH_LOST ? SIGHT_LOST : SIGHT_SAMPLED;
     for (int column = columns.first; column < columns.end; column++)
-      lanes->coverage[column] = MAX(lanes->coverage[column], coverage);
+      lanes->sight[column] = MAX(lanes->sight[column], sight);
   }
 }
 
@@ -169,7 +169,7 @@ void lanes_free(struct lanes *lanes) {
   g_free(lanes->columns);
   g_free(lanes->pool_columns);
   g_free(lanes->stalled);
-  g_free(lanes->coverage);
+  g_free(lanes->sight);
   g_free(lanes);
 }
 

@@ -28,7 +28,7 @@ struct lane {
   int index;
 };
 
-enum coverage { COVERAGE_FULL, COVERAGE_SAMPLED, COVERAGE_LOST };
+enum sight { SIGHT_FULL, SIGHT_SAMPLED, SIGHT_LOST };
 
 struct lanes {
   struct trace *trace;
@@ -41,7 +41,7 @@ struct lanes {
   struct loop_column *columns;
   struct pool_column *pool_columns;
   bool *stalled;
-  enum coverage *coverage;
+  enum sight *sight;
   GArray *ticks;  // empty unless they are few enough to be told apart
   GArray *stretches, *annotations;
   bool annotations_cut;  // there were too many to read them all

@@ -70,7 +70,7 @@ void plot_band(const struct plot *plot, struct columns columns, int style, const
 static bool unobserved(const struct plot *plot, int column) {
   const struct lanes *lanes = plot->lanes;
   if (lanes->columns[column].unobserved_ns < lanes->grid.width_ns) return false;
-  return lanes->coverage[column] == COVERAGE_LOST;
+  return lanes->sight[column] == SIGHT_LOST;
 }
 
 void plot_gaps(const struct plot *plot, bool when_sampled) {
@@ -78,7 +78,7 @@ void plot_gaps(const struct plot *plot, bool when_sampled) {
     struct rect cell = {plot->area.x + i, plot->area.y + plot->area.height - 1, 1, 1};
     if (unobserved(plot, i))
       canvas_fill(plot->canvas, cell, COLOUR_FAINT, "×");
-    else if (when_sampled && plot->lanes->coverage[i] == COVERAGE_SAMPLED)
+    else if (when_sampled && plot->lanes->sight[i] == SIGHT_SAMPLED)
       canvas_fill(plot->canvas, cell, COLOUR_FAINT, "·");
   }
 }

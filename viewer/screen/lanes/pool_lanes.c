@@ -50,14 +50,14 @@ struct figure plot_worker(const struct plot *plot, int index) {
   for (int i = 0; i < plot->area.width; i++) {
     int64_t column_ns = plot_column_ns(plot, i);
     busy_ns += columns[i].busy_ns;
-    if (lanes->coverage[i] == COVERAGE_FULL || columns[i].busy_ns) recorded_ns += column_ns;
+    if (lanes->sight[i] == SIGHT_FULL || columns[i].busy_ns) recorded_ns += column_ns;
     if (column_ns) plot_bar(plot, i, (double)columns[i].busy_ns / (double)column_ns, colour_of(index));
   }
   if (!draw_requests(plot, index, busy_ns)) draw_runs(plot, index, columns);
   if (lanes->cursor == NO_CURSOR)
     return format_percent(recorded_ns ? (double)busy_ns / (double)recorded_ns : UNMEASURED);
   busy_ns = columns[lanes->cursor].busy_ns;
-  return format_duration(busy_ns || lanes->coverage[lanes->cursor] == COVERAGE_FULL ? busy_ns : UNMEASURED);
+  return format_duration(busy_ns || lanes->sight[lanes->cursor] == SIGHT_FULL ? busy_ns : UNMEASURED);
 }
 
 struct figure plot_pool(const struct plot *plot, int index) {

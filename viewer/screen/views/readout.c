@@ -119,10 +119,9 @@ static void draw_column(const struct readout *readout) {
   }
   if (column->unobserved_ns > 0)
     pen_format(&pen, COLOUR_PLAIN, "Not observed for %s. ", format_duration(column->unobserved_ns).text);
+  pen_text(&pen, COLOUR_WARNING, lanes->sight[lanes->cursor] == SIGHT_LOST ? "Events were lost here." : NULL);
   pen_text(&pen, COLOUR_WARNING,
-           lanes->coverage[lanes->cursor] == COVERAGE_LOST ? "Events were lost here." : NULL);
-  pen_text(&pen, COLOUR_WARNING,
-           lanes->coverage[lanes->cursor] == COVERAGE_SAMPLED ? "Phases and work were sampled." : NULL);
+           lanes->sight[lanes->cursor] == SIGHT_SAMPLED ? "Phases and work were sampled." : NULL);
   pen = line(readout, 1);
   for (enum phase phase = PHASE_UNKNOWN + 1; phase < PHASE_STATES; phase++)
     draw_time(&pen, phase, column->state_ns[phase]);
