@@ -34,7 +34,9 @@ const struct command sql_command = {
         "  loopscope sql --csv app.loopscope 'SELECT * FROM ticks WHERE start_ns BETWEEN 2e9 AND 3e9'\n"
         "  loopscope sql app.loopscope 'PRAGMA table_info(work)'\n"
         "  loopscope sql app.loopscope - < query.sql\n\n"
-        "Tables: loops, ticks, phases, summaries, stalls, episodes, samples, frames, stack_frames, work,\n"
-        "work_kinds, pool_depths, processes, stretches, annotations, output and recording.\n",
+        "Tables: loops, ticks, phases, summaries, stalls, episodes, parts, samples, profile, requests, "
+        "frames,\n"
+        "stack_frames, work, work_kinds, pool_depths, vitals, handles, processes, stretches, annotations,\n"
+        "output and recording.\n",
     .run = run,
 };

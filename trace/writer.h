@@ -21,7 +21,8 @@ struct trace_writer *trace_writer_open(const struct trace_writer_options *option
 // Makes all that was written visible to readers. False means that recording must stop, and says why.
 bool trace_writer_commit(struct trace_writer *writer, const struct recording *recording, GError **error);
 
-// Commits, leaves one self-contained file if no reader prevents it, and frees the writer.
+// Commits, leaves one self-contained file if no reader prevents it, and frees the writer. Like a commit, it
+// fails if the file has been deleted, moved or replaced.
 bool trace_writer_close(struct trace_writer *writer, const struct recording *recording, GError **error);
 
 // Frees the writer and removes its files, for a recording that never began.

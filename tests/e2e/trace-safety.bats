@@ -74,8 +74,8 @@ small() { synthetic-trace --ticks 100 --work 0 --duration 1s "$@"; }
   refuses 1 'No such file' loopscope report missing
   head -c 200000 app.trace >short
   refuses 1 'malformed; .*copy it again' loopscope report short
-  sqlite3 app.trace 'PRAGMA user_version = 2'
-  refuses 1 'format 2 .* reads format 1' loopscope report app.trace
+  sqlite3 app.trace 'PRAGMA user_version = 3'
+  refuses 1 'format 3 .* reads formats 1 to 2' loopscope report app.trace
 }
 
 @test "the file's own views are never run" {

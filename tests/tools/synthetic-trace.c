@@ -3,6 +3,9 @@
 // Loop 1 is a busy server with half of the ticks and most stalls, and its pool is flooded at 60% of the way.
 // Loop 2 is its Worker. Later loops are processes of their own: loop 3 is attached, is sampled from 30% to
 // 45%, loses events from 70% to 72%, and has wide and hostile names.
+//
+// With --everything there are also names, requests, parts, awaiting frames, a profile, vitals and handles,
+// and loop 3 is only watched from 80% to 90%.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,24 +27,42 @@ static const struct incident {
   enum segment segment;
   int64_t ns;
   struct frame inner, culprit, caller;
+  struct request request;
 } incidents[] = {
-    {"crypto", "pbkdf2Sync", "Use crypto.pbkdf2, which runs in the threadpool.", SEGMENT_POLL,
-     420 * NS_PER_MS, JS(false, "pbkdf2Sync", "node:internal/crypto/pbkdf2", 72),
-     JS(true, "hashPassword", "/srv/auth.js", 42), JS(true, "login", "/srv/routes.js", 17)},
-    {"json", "JSON.parse", "Parse smaller documents, or move the parsing to a Worker.", SEGMENT_POLL,
-     90 * NS_PER_MS, NATIVE("v8::internal::JsonParser<unsigned char>::ParseJsonValue"),
-     JS(true, "readCart", "/srv/cart.js", 8), JS(true, "checkout", "/srv/routes.js", 55)},
+    {"crypto",
+     "pbkdf2Sync",
+     "Use crypto.pbkdf2, which runs in the threadpool.",
+     SEGMENT_POLL,
+     420 * NS_PER_MS,
+     JS(false, "pbkdf2Sync", "node:internal/crypto/pbkdf2", 72),
+     JS(true, "hashPassword", "/srv/auth.js", 42),
+     JS(true, "login", "/srv/routes.js", 17),
+     {"POST", "/login"}},
+    {"json",
+     "JSON.parse",
+     "Parse smaller documents, or move the parsing to a Worker.",
+     SEGMENT_POLL,
+     90 * NS_PER_MS,
+     NATIVE("v8::internal::JsonParser<unsigned char>::ParseJsonValue"),
+     JS(true, "readCart", "/srv/cart.js", 8),
+     JS(true, "checkout", "/srv/routes.js", 55),
+     {"POST", "/carts/:id"}},
     {"sync-fs", "read /var/lib/app/prices.csv", "Use fs.promises.readFile.", SEGMENT_TIMERS_LAST,
      130 * NS_PER_MS, JS(false, "readFileSync", "node:fs", 448),
      JS(true, "reloadPrices", "/srv/prices.js", 23), JS(true, NULL, "/srv/prices.js", 40)},
-    {"cpu", "\x1b[2J\x1b]0;owned\a \"quoted\", <script>alert(1)</script>\xff",
-     "Split it up, or move it to a Worker.", SEGMENT_CHECK, 70 * NS_PER_MS, NATIVE("Builtins_ArrayTimSort"),
+    {"cpu",
+     "\x1b[2J\x1b]0;owned\a \"quoted\", <script>alert(1)</script>\xff",
+     "Split it up, or move it to a Worker.",
+     SEGMENT_CHECK,
+     70 * NS_PER_MS,
+     NATIVE("Builtins_ArrayTimSort"),
      JS(true, "計算する🔥<img src=x onerror='alert(1)'>\n=1+1;\\", "/srv/données/\u202eみせ\u202c.js", 3),
-     JS(true, "größe", "/srv/données/main.js", 12)},
+     JS(true, "größe", "/srv/données/main.js", 12),
+     {"GET", "/<b>\x1b[31mみせ"}},
 };
 
 static int64_t ticks = 100000, stalls = 12, work_count = 3000, loop_count = 3;
-static gboolean live, force, unfinished;
+static gboolean live, force, unfinished, everything;
 static struct recording recording = {
     .started_realtime_ns = 1798859045678000000, .threshold_ns = 50 * NS_PER_MS, .target = "node server.js"};
 static int64_t length_ns = 60 * NS_PER_S;
@@ -71,7 +92,73 @@ struct actor {
   struct tick tick;  // the one under way
   struct episode stall;
   struct sample_group groups[2];
+  struct part parts[2];
+  int64_t unsampled_ns;
 };
+
+#define AT(function, file, line, function_line) FRAME_JS, true, function, file, line, 10, function_line, 1
+#define IN(package, function, line) \
+  FRAME_JS, false, function, "/srv/node_modules/" package "/index.js", line, 5, line, 1, package
+#define RUNTIME                                                                                  \
+  JS(false, "emit", "node:events", 524), NATIVE("node::InternalMakeCallback"), NATIVE("uv_run"), \
+      NATIVE("main")
+
+// What the loop does outside its stalls, each as often as it is listed.
+static const struct activity {
+  struct request request;
+  enum cause cause;
+  struct frame frames[10];
+} formatting = {{"GET", "/prices"},
+                CAUSE_CPU,
+                {NATIVE("icu::NumberFormat::makeInstance"),
+                 NATIVE("Builtins_NumberFormatConstructor"),
+                 {AT("formatPrices", "/srv/prices.js", 9, 7)},
+                 {AT("listPrices", "/srv/routes.js", 31, 29)},
+                 {IN("express", "handle", 95)},
+                 RUNTIME}},
+  querying = {{"GET", "/shops/:shop/count"},
+              CAUSE_CPU,
+              {{IN("pg", "parseDate", 12)},
+               {IN("pg", "parseRow", 60)},
+               RUNTIME,
+               {IN("sequelize", "findAll", 1140), true},
+               {AT("listOrders", "/srv/db.js", 5, 4), NULL, true}}},
+  collecting = {{0}, CAUSE_GC, {NATIVE("v8::internal::Heap::Scavenge"), RUNTIME}},
+  *const activities[] = {&formatting, &querying, &formatting, &querying, &formatting, &collecting};
+
+static void write_sample(struct actor *actor, int64_t time_ns, enum phase phase) {
+  static size_t count;
+  const struct activity *activity = activities[count++ % G_N_ELEMENTS(activities)];
+  struct profile_sample sample = {time_ns, 10 * NS_PER_MS, .phase = phase, .cause = activity->cause};
+  if (actor->stall.cause) {
+    sample.stack = actor->stall.stack, sample.request = actor->stall.request, sample.cause = CAUSE_CPU;
+  } else {
+    size_t depth = 0;
+    while (depth < G_N_ELEMENTS(activity->frames) && activity->frames[depth].file) depth++;
+    sample.stack = trace_write_stack(writer, activity->frames, depth);
+    if (activity->request.route) sample.request = trace_write_request(writer, &activity->request);
+  }
+  trace_write_profile_sample(writer, actor->loop.id, &sample);
+}
+
+static void sample_tick(struct actor *actor) {
+  int64_t time_ns = actor->tick.start_ns;
+  for (int segment = 0; segment < SEGMENT_COUNT; segment++) {
+    time_ns += actor->tick.segment_ns[segment];
+    if (segment_phase(segment) > PHASE_UNKNOWN) continue;
+    for (actor->unsampled_ns += actor->tick.segment_ns[segment]; actor->unsampled_ns >= 10 * NS_PER_MS;)
+      write_sample(actor, time_ns - (actor->unsampled_ns -= 10 * NS_PER_MS), segment_phase(segment));
+  }
+}
+
+static void explain_stall(struct actor *actor, const struct incident *incident) {
+  struct episode *stall = &actor->stall;
+  if (incident->request.route) stall->request = trace_write_request(writer, &incident->request);
+  stall->trigger = incident->request.route ? NULL : "a timer";
+  stall->waiting = incident->request.route ? 31 : 0;
+  actor->parts[0] = (struct part){incident->cause, incident->detail, NULL, stall->culprit};
+  actor->parts[1] = (struct part){"gc", NULL, NULL, stall->culprit};
+}
 
 static void begin_stall(struct actor *actor) {
   static int64_t count;
@@ -102,7 +189,9 @@ static void begin_stall(struct actor *actor) {
                                   .advice = incident->advice,
                                   .culprit = trace_write_frame(writer, &incident->culprit),
                                   .stack = actor->groups[0].stack,
-                                  .samples = actor->groups[0].count + 1};
+                                  .samples = actor->groups[0].count + 1,
+                                  .waiting = UNMEASURED};
+  if (everything) explain_stall(actor, incident);
   actor->stalls_left--;
   actor->next_stall_ns += actor->stall_every_ns;
 }
@@ -112,6 +201,9 @@ static void write_stall(struct actor *actor, int64_t until_ns, bool ongoing) {
   stall->running_ns = stall->duration_ns = until_ns - stall->start_ns;
   stall->ongoing = ongoing;
   if (stall->duration_ns >= recording.threshold_ns) trace_write_episode(writer, stall, actor->groups, 2);
+  actor->parts[1].time_ns = stall->duration_ns / 8;
+  actor->parts[0].time_ns = stall->duration_ns - actor->parts[1].time_ns;
+  if (everything && stall->id) trace_write_parts(writer, stall->id, actor->parts, 2);
   if (!ongoing) *stall = (struct episode){0};
 }
 
@@ -152,6 +244,7 @@ static void begin_tick(struct actor *actor, int64_t start_ns) {
     begin_stall(actor);
   else if (attached && between(start_ns, 30, 45) && start_ns / (10 * NS_PER_MS) % 10)
     blur_phases(tick);
+  if (everything && attached && between(start_ns, 80, 90)) blur_phases(tick);
   tick->lag_ns = actor->busy_ns;
   actor->busy_ns = 0;
   for (int segment = SEGMENT_TIMERS_FIRST; segment < SEGMENT_COUNT; segment++)
@@ -174,6 +267,7 @@ static void write_open_tick(struct actor *actor, int64_t now_ns) {
 static void run_loop(struct actor *actor, int64_t now_ns) {
   for (int64_t end_ns; actor->ticks_left > 0 && (end_ns = tick_end_ns(&actor->tick)) <= now_ns;) {
     trace_write_tick(writer, actor->loop.id, &actor->tick);
+    if (everything) sample_tick(actor);
     if (actor->stall.cause) write_stall(actor, end_ns, false);
     if (--actor->ticks_left > 0) begin_tick(actor, end_ns);
   }
@@ -223,7 +317,8 @@ static void flood_pool(int64_t time_ns) {
                                         .advice = "Raise UV_THREADPOOL_SIZE.",
                                         .running_ns = UNMEASURED,
                                         .asleep_ns = UNMEASURED,
-                                        .runnable_ns = UNMEASURED},
+                                        .runnable_ns = UNMEASURED,
+                                        .waiting = UNMEASURED},
                       NULL, 0);
 }
 
@@ -272,6 +367,7 @@ static void begin_actor(struct actor *actors, int index) {
                                     UNMEASURED,
                                     UNMEASURED,
                                     WORKERS};
+  if (everything) actor->process.name = hostile ? "みせ\x1b[31m worker 2" : "shop-api";
   if (!worker) trace_write_process(writer, &actor->process);
   actor->loop = (struct loop){0,
                               actors[worker ? 0 : index].process.id,
@@ -292,6 +388,30 @@ static void begin_actor(struct actor *actors, int index) {
   begin_tick(actor, 0);
 }
 
+static void write_holdings(const struct actor *actor, int64_t now_ns) {
+  int64_t second = now_ns / NS_PER_S, heap_bytes = 30000000 + second % 3600 * 1000000 + second % 7 * 4000000;
+  trace_write_vitals(writer, actor->process.id,
+                     &(struct vitals){now_ns,
+                                      {[VITAL_RESIDENT_BYTES] = heap_bytes + 52000000,
+                                       [VITAL_MEMORY_LIMIT_BYTES] = UNMEASURED,
+                                       [VITAL_HEAP_BYTES] = heap_bytes,
+                                       [VITAL_HEAP_LIMIT_BYTES] = 4345000000,
+                                       [VITAL_GC_NS] = (second * 12 + second % 7) * NS_PER_MS,
+                                       [VITAL_THROTTLED_NS] = UNMEASURED,
+                                       [VITAL_DESCRIPTORS] = 40 + second % 25,
+                                       [VITAL_DESCRIPTOR_LIMIT] = 1024,
+                                       [VITAL_CONNECTIONS] = 21 + second % 25,
+                                       [VITAL_UNSENT_BYTES] = 65536,
+                                       [VITAL_TIMERS] = 1}});
+  int64_t callback = trace_write_frame(writer, &(struct frame){AT("expireKeys", "/srv/cache.js", 12, 12)});
+  const struct handle handles[] = {
+      {HANDLE_LISTENER, ":8080", 0, 1, 0, UNMEASURED, UNMEASURED, UNMEASURED},
+      {HANDLE_CONNECTION, "to 10.0.0.7:5432", 0, 4, UNMEASURED, 0, 12 * NS_PER_S, UNMEASURED},
+      {HANDLE_CONNECTION, "from 10.0.0.9 at :8080", 0, 17, UNMEASURED, 65536, 3 * NS_PER_MS, UNMEASURED},
+      {HANDLE_TIMER, NULL, callback, 1, UNMEASURED, UNMEASURED, UNMEASURED, NS_PER_S, true}};
+  trace_write_handles(writer, actor->loop.id, now_ns, handles, G_N_ELEMENTS(handles));
+}
+
 static void write_extras(const struct actor *actors, int64_t step) {
   int64_t now_ns = recording.duration_ns;
   if (step % MAX(length_ns / COMMIT_EVERY_NS / 120, 1) == 0 && work_count > 0) {
@@ -303,6 +423,11 @@ static void write_extras(const struct actor *actors, int64_t step) {
     trace_write_annotation(writer,
                            &(struct annotation){1, 4121, "render", false, now_ns - NS_PER_MS, about(50000)});
   }
+  for (int i = 0; everything && step % 10 == 1 && i < loop_count; i++)
+    if (actors[i].process.id) write_holdings(&actors[i], now_ns);
+  if (everything && loop_count > 2 && step == length_ns / 10 * 9 / COMMIT_EVERY_NS)
+    trace_write_stretch(
+        writer, &(struct stretch){0, STRETCH_WATCHED, actors[2].process.id, length_ns / 10 * 8, now_ns});
   if (loop_count < 3 || recording.lost_events || now_ns < length_ns / 100 * 72) return;
   int64_t process = actors[2].process.id, percent_ns = length_ns / 100;
   recording.lost_events = 1234;
@@ -347,6 +472,7 @@ static bool generate(int argc, char **argv, GError **error) {
       {"listen", 0, 0, G_OPTION_ARG_STRING, &listen, "Serve metrics, and print their address"},
       {"live", 0, 0, G_OPTION_ARG_NONE, &live, "Write it in real time"},
       {"unfinished", 0, 0, G_OPTION_ARG_NONE, &unfinished, "Die during a stall, about halfway"},
+      {"everything", 0, 0, G_OPTION_ARG_NONE, &everything, "Add requests, a profile, vitals and handles"},
       {"force", 0, 0, G_OPTION_ARG_NONE, &force},
       {0}};
   g_autoptr(GOptionContext) context = g_option_context_new("FILE");

@@ -26,7 +26,7 @@ Test(trace_codec, any_rows_come_back_as_they_were) {
     }
     for (int64_t *row = rows; round % 4 == 0 && row < rows + count * width; row += width) {
       row[ROW_END] = row[ROW_START];
-      for (int segment = 0; segment < SEGMENT_COUNT; segment++) row[ROW_END] += row[TICK_SEGMENTS + segment];
+      for (int segment = 0; segment < SEGMENT_COUNT; segment++) row[ROW_END] += row[segment_column(segment)];
     }
     block_pack(&scratch, layout, rows, count, bytes);
     cr_assert(block_open(&block, layout, bytes->data, bytes->len));

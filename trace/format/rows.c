@@ -4,6 +4,46 @@
 
 #include "trace/format/schema.h"
 
+static const uint8_t segment_columns[] = {
+    [SEGMENT_STARTUP] = TICK_STARTUP,
+    [SEGMENT_OUTSIDE] = TICK_OUTSIDE,
+    [SEGMENT_TIMERS_FIRST] = TICK_TIMERS_FIRST,
+    [SEGMENT_PENDING] = TICK_PENDING,
+    [SEGMENT_IDLE] = TICK_IDLE,
+    [SEGMENT_PREPARE] = TICK_PREPARE,
+    [SEGMENT_POLL_SETUP] = TICK_POLL_SETUP,
+    [SEGMENT_WAIT] = TICK_WAIT,
+    [SEGMENT_UNPHASED] = TICK_UNPHASED,
+    [SEGMENT_POLL] = TICK_POLL,
+    [SEGMENT_PENDING_AGAIN] = TICK_PENDING_AGAIN,
+    [SEGMENT_CHECK] = TICK_CHECK,
+    [SEGMENT_CLOSING] = TICK_CLOSING,
+    [SEGMENT_TIMERS_LAST] = TICK_TIMERS_LAST,
+};
+static const uint8_t depth_columns[] = {
+    [DEPTH_READY] = TICK_DEPTHS,
+    [DEPTH_WATCHED] = TICK_DEPTHS + 1,
+    [DEPTH_TIMERS] = TICK_DEPTHS + 2,
+    [DEPTH_HANDLES] = TICK_DEPTHS + 3,
+    [DEPTH_REQUESTS] = TICK_DEPTHS + 4,
+    [DEPTH_PENDING] = TICK_DEPTHS + 5,
+    [DEPTH_CLOSING] = TICK_DEPTHS + 6,
+    [DEPTH_WORK_QUEUED] = TICK_DEPTHS + 7,
+    [DEPTH_WORK_RUNNING] = TICK_DEPTHS + 8,
+    [DEPTH_WORK_FINISHED] = TICK_DEPTHS + 9,
+    [DEPTH_BACKLOG] = TICK_DEPTHS + 10,
+};
+// A new segment, depth or vital needs a new layout, in a new format.
+G_STATIC_ASSERT(SEGMENT_COUNT == TICK_LAG - TICK_STARTUP && DEPTH_COUNT == TICK_COLUMNS - TICK_DEPTHS);
+
+int segment_column(enum segment segment) {
+  return segment_columns[segment];
+}
+
+int depth_column(enum depth depth) {
+  return depth_columns[depth];
+}
+
 // A block holds the position of a phase, cause or vital in one of these lists, so that the enumerations are
 // free to change. A released list only ever grows, at its end.
 static const uint8_t stored_phases[] = {PHASE_UNKNOWN, PHASE_TIMERS,  PHASE_PENDING, PHASE_IDLE,
@@ -44,10 +84,10 @@ static uint8_t value_at(const uint8_t *list, size_t count, int64_t position) {
 // span between the two waits. `sign` is -1 to take that span away, and 1 to add it.
 static void apply_busy_spans(block_cells *columns, size_t count, int64_t sign) {
   int64_t *restrict lag = columns[TICK_LAG];
-  for (int segment = SEGMENT_TIMERS_FIRST; segment < SEGMENT_COUNT; segment++) {
-    if (segment == SEGMENT_WAIT) continue;
-    const int64_t *restrict values = columns[TICK_SEGMENTS + segment];
-    size_t back = segment > SEGMENT_WAIT;
+  for (int column = TICK_TIMERS_FIRST; column <= TICK_TIMERS_LAST; column++) {
+    if (column == TICK_WAIT) continue;
+    const int64_t *restrict values = columns[column];
+    size_t back = column > TICK_WAIT;
     if (sign > 0)
       for (size_t i = back; i < count; i++) lag[i] += values[i - back];
     else
@@ -80,8 +120,8 @@ static void predict_ticks(block_cells *columns, size_t count) {
 static void restore_ticks(struct block *block) {
   size_t count = block->count;
   int64_t *restrict length = block_stored_column(block, ROW_END);
-  for (int segment = 0; segment < SEGMENT_COUNT; segment++) {
-    const int64_t *values = block_stored_column(block, TICK_SEGMENTS + segment);
+  for (int column = TICK_STARTUP; column <= TICK_TIMERS_LAST; column++) {
+    const int64_t *values = block_stored_column(block, column);
     for (size_t i = 0; i < count; i++) length[i] += values[i];
   }
   block_stored_column(block, TICK_LAG);
@@ -176,19 +216,20 @@ int64_t series_scale_ns(int series) {
 void tick_to_row(const struct tick *tick, int64_t *row) {
   row[ROW_START] = tick->start_ns;
   row[ROW_END] = tick_end_ns(tick);
-  memcpy(row + TICK_SEGMENTS, tick->segment_ns, sizeof tick->segment_ns);
+  for (int segment = 0; segment < SEGMENT_COUNT; segment++)
+    row[segment_columns[segment]] = tick->segment_ns[segment];
   row[TICK_LAG] = tick->lag_ns;
   row[TICK_ITERATIONS] = tick->iterations;
-  for (int depth = 0; depth < DEPTH_COUNT; depth++) row[TICK_DEPTHS + depth] = tick->depth[depth];
+  for (int depth = 0; depth < DEPTH_COUNT; depth++) row[depth_columns[depth]] = tick->depth[depth];
 }
 
 void tick_from_row(const int64_t *row, struct tick *tick) {
   tick->start_ns = sane_time(row[ROW_START]);
   for (int segment = 0; segment < SEGMENT_COUNT; segment++)
-    tick->segment_ns[segment] = sane_time(row[TICK_SEGMENTS + segment]);
+    tick->segment_ns[segment] = sane_time(row[segment_columns[segment]]);
   tick->lag_ns = sane_time(row[TICK_LAG]);
   tick->iterations = (int32_t)row[TICK_ITERATIONS];
-  for (int depth = 0; depth < DEPTH_COUNT; depth++) tick->depth[depth] = (int32_t)row[TICK_DEPTHS + depth];
+  for (int depth = 0; depth < DEPTH_COUNT; depth++) tick->depth[depth] = (int32_t)row[depth_columns[depth]];
 }
 
 // A step that was not seen takes the time of the one before it, and its flag stays clear.

@@ -1,16 +1,35 @@
 // What comes too fast for a row of SQL each, as rows of integers for blocks.
+//
+// Every number here is in released traces, and so can never change. None depends on an enumeration of
+// model.h.
 #pragma once
 
 #include "trace/format/block.h"
 #include "trace/model.h"
 
 enum {
-  TICK_SEGMENTS = ROW_FIELDS,
-  TICK_LAG = TICK_SEGMENTS + SEGMENT_COUNT,
+  // Its segments, in the order in which they happen.
+  TICK_STARTUP = ROW_FIELDS,
+  TICK_OUTSIDE,
+  TICK_TIMERS_FIRST,
+  TICK_PENDING,
+  TICK_IDLE,
+  TICK_PREPARE,
+  TICK_POLL_SETUP,
+  TICK_WAIT,
+  TICK_UNPHASED,
+  TICK_POLL,
+  TICK_PENDING_AGAIN,
+  TICK_CHECK,
+  TICK_CLOSING,
+  TICK_TIMERS_LAST,
+  TICK_LAG,
   TICK_ITERATIONS,
   TICK_DEPTHS,
-  TICK_COLUMNS = TICK_DEPTHS + DEPTH_COUNT,
+  TICK_COLUMNS = TICK_DEPTHS + 11,
 };
+int segment_column(enum segment segment);
+int depth_column(enum depth depth);
 
 enum {
   WORK_ID = ROW_FIELDS,

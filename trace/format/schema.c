@@ -65,7 +65,8 @@ const char trace_tables[] =
 const struct view trace_views[] = {
   {"loops",
    "SELECT t.id, process, pid, tid, t.name, runtime, command, t.start_ns, t.end_ns, ticks, " BUSY " AS busy_ns,"
-   " wait_ns AS idle_ns, 1.0 * (" BUSY ") / (" BUSY " + wait_ns) AS utilization, max_lag_ns"
+   " wait_ns AS idle_ns, 1.0 * (" BUSY ") / (" BUSY " + wait_ns) AS utilization, max_lag_ns,"
+   " p.name AS process_name"
    " FROM threads t JOIN processes p ON p.id = process LEFT JOIN loop_totals ON loop = t.id"},
   {"summaries",
    "SELECT loop, scale_ns, start_ns, ticks, " BUSY " AS busy_ns, " STATE_COLUMNS ", max_lag_ns, " DEPTH_COLUMNS
@@ -73,12 +74,15 @@ const struct view trace_views[] = {
   {"stalls",
    "SELECT e.id, loop, pid, e.start_ns, duration_ns, ongoing, phase, cause, detail, function, file, line, column,"
    " advice, stack, strftime('%Y-%m-%dT%H:%M:%fZ', ((SELECT started_realtime_ns FROM recording) + e.start_ns) / 1000000 / 1e3,"
-   " 'unixepoch') AS started_at"
+   " 'unixepoch') AS started_at, p.name AS process_name, method, route, e.package, trigger, task, waiting"
    " FROM episodes e LEFT JOIN processes p ON p.id = process LEFT JOIN frames f ON f.id = culprit"
-   " WHERE e.kind = 'stall'"},
+   " LEFT JOIN requests r ON r.id = request WHERE e.kind = 'stall'"},
   {"stack_frames",
-   "SELECT s.id AS stack, j.key AS depth, f.id AS frame, kind, application, function, file, line, column"
+   "SELECT s.id AS stack, j.key AS depth, f.id AS frame, " FRAME_COLUMNS
    " FROM stacks s, json_each(s.frames) j LEFT JOIN frames f ON f.id = j.value"},
+  {"handles",
+   "SELECT loop, time_ns, h.kind, name, count, waiting, unsent_bytes, silent_ns, period_ns, repeats, function, file,"
+   " line FROM handle_groups h JOIN handle_readings USING (loop) LEFT JOIN frames f ON f.id = callback"},
   {NULL, NULL},
 };
 // clang-format on

@@ -34,6 +34,13 @@ static inline int64_t sane_time(int64_t ns) {
 #define DEPTH_COLUMNS                                                                                       \
   "ready, watched, timers, handles, requests, pending, closing, work_queued, work_running, work_finished, " \
   "backlog"
+// In the order of enum vital.
+#define VITAL_COLUMNS                                                                                     \
+  "resident_bytes, memory_limit_bytes, heap_bytes, heap_limit_bytes, gc_ns, major_faults, throttled_ns, " \
+  "descriptors, descriptor_limit, connections, unsent_bytes, timers"
+#define FRAME_COLUMNS                                                                                    \
+  "kind, application, function, file, line, column, function_line, function_column, package, awaiting, " \
+  "minified"
 
 extern const char trace_tables[];
 // Temporary tables and views that give a trace of this format the tables of the newest.

@@ -40,5 +40,7 @@ const struct work *work_scan_next(struct work_scan *scan);  // lasts until the n
 void work_scan_end(struct work_scan *scan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scoped_work_scan, work_scan_end)
 
+GArray *trace_kept_stacks(struct trace *trace);  // the ids of those that episodes have, as int64_t
+
 // False if the loop has none. `lag_ns` is the delay under way at its end.
 bool trace_open_tick(struct trace *trace, int64_t loop, struct tick *tick, int64_t *lag_ns);

@@ -52,6 +52,13 @@ GArray *trace_stack(struct trace *trace, int64_t id) {
   return frames;
 }
 
+GArray *trace_kept_stacks(struct trace *trace) {
+  GArray *ids = g_array_new(false, false, sizeof(int64_t));
+  g_auto(scoped_query) row = database_query(&trace->database, "SELECT id FROM stacks");
+  while (query_next(&row)) g_array_append_vals(ids, &(int64_t){query_integer(&row, 0)}, 1);
+  return ids;
+}
+
 const struct request *trace_request(struct trace *trace, int64_t id) {
   struct request *request = g_hash_table_lookup(trace->requests, GSIZE_TO_POINTER(id));
   if (request || id == 0) return request;

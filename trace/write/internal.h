@@ -1,6 +1,8 @@
 // What the parts of the writer share.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "trace/format/database.h"
 #include "trace/format/rows.h"
 #include "trace/format/schema.h"
@@ -19,6 +21,7 @@ struct catalogue {
 struct trace_writer {
   struct database database;
   char *path;
+  struct stat created;  // to tell our file from another that has taken its name
   int64_t keep_ns, max_bytes;
   int64_t latest_ns;  // the latest time that anything written has reached
   int64_t reach_ns;

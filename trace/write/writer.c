@@ -1,4 +1,5 @@
 // The life of the file, and its transactions.
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -122,7 +123,20 @@ static void write_recording(struct trace_writer *writer, const struct recording 
                 sql_integer(writer->reach_ns));
 }
 
+// How the file lost its name, or NULL if it has it still.
+static const char *displacement(const struct trace_writer *writer) {
+  struct stat status;
+  if (lstat(writer->path, &status) != 0)
+    return errno == ENOENT || errno == ENOTDIR ? "deleted or moved" : NULL;
+  return status.st_ino == writer->created.st_ino && status.st_dev == writer->created.st_dev ? NULL
+                                                                                            : "replaced";
+}
+
 static bool check_failure(const struct trace_writer *writer, GError **error) {
+  const char *how = displacement(writer);
+  if (how)
+    return fail(error, "cannot write %s: it was %s during the recording; record again, to a name of its own",
+                writer->path, how);
   if (!writer->database.failure) return true;
   return fail(error, "cannot write %s: %s; what was recorded until then can still be read", writer->path,
               writer->database.failure);
@@ -152,6 +166,7 @@ static char *create_file(struct trace_writer *writer, const struct trace_writer_
 // Setting the version again creates the log, which must happen now, with the caller's filesystem ids.
 static void open_file(struct trace_writer *writer) {
   struct database *database = &writer->database;
+  lstat(writer->path, &writer->created);
   if (!database_open(database, writer->path, SQLITE_OPEN_READWRITE)) return;
   sqlite3_busy_timeout(database->handle, LOCK_PATIENCE_MS);
   g_autofree char *script = g_strdup_printf(
@@ -234,9 +249,7 @@ bool trace_writer_close(struct trace_writer *writer, const struct recording *rec
   sqlite3_exec(handle, "PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint(TRUNCATE)", NULL, NULL, NULL);
   sqlite3_busy_timeout(handle, 0);
   // If the file was renamed or replaced, the log of that name may be another recording's by now.
-  int moved = false;
-  sqlite3_file_control(handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-  if (!moved) sqlite3_exec(handle, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
+  if (!displacement(writer)) sqlite3_exec(handle, "PRAGMA journal_mode = MEMORY", NULL, NULL, NULL);
   free_writer(writer);
   return written;
 }
@@ -246,7 +259,8 @@ void trace_writer_discard(struct trace_writer *writer) {
   loops_finish(writer, 0);
   pools_finish(writer, 0);
   vitals_finish(writer, 0);
+  bool ours = writer->path && !displacement(writer);
   database_close(&writer->database);
-  if (writer->path) file_remove(writer->path);
+  if (ours) file_remove(writer->path);
   free_writer(writer);
 }

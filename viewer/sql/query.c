@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "viewer/json.h"
+#include "viewer/sheet.h"
 #include "viewer/sql/tables.h"
-#include "viewer/table.h"
 #include "viewer/text.h"
 
 // A longer result is printed as several tables, so that memory stays bounded.
@@ -38,15 +38,15 @@ static int print_table(sqlite3_stmt *rows, int result, FILE *stream) {
   g_autofree char *alignment = g_strnfill((gsize)columns, 'l');
   g_autoptr(GString) text = g_string_new(NULL), scratch = g_string_new(NULL);
   do {
-    struct table table = table_begin(alignment);
-    for (int i = 0; i < columns; i++) table_add(&table, sqlite3_column_name(rows, i));
+    struct sheet sheet = sheet_begin(alignment);
+    for (int i = 0; i < columns; i++) sheet_add(&sheet, sqlite3_column_name(rows, i));
     for (int row = 0; result == SQLITE_ROW && row < PAGE_ROWS; row++, result = sqlite3_step(rows)) {
       for (int i = 0; i < columns; i++) {
         if (is_number(rows, i)) alignment[i] = 'r';
-        table_add(&table, cell_text(rows, i, scratch));
+        sheet_add(&sheet, cell_text(rows, i, scratch));
       }
     }
-    table_end(&table, "", text);
+    sheet_end(&sheet, "", text);
     flush(text, stream);
   } while (result == SQLITE_ROW && !ferror(stream));
   return result;

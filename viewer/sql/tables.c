@@ -1,189 +1,11 @@
+// Offers the shapes to SQLite as virtual tables.
 #include "viewer/sql/tables.h"
 
-#include <string.h>
-
+#include "trace/each.h"
 #include "trace/format/schema.h"
-#include "trace/read/scan.h"
+#include "viewer/sql/shapes.h"
 
-struct cursor {
-  sqlite3_vtab_cursor base;
-  const struct shape *shape;
-  struct trace *trace;
-  struct range range;
-  bool ended;
-  // The loops or pools to go through, and the one that it is at.
-  GArray *owners;
-  guint next_owner;
-  int64_t owner;
-
-  struct scan scan;
-  struct block *block;                     // NULL at the row that is in no block yet, which is in `last_row`
-  const int64_t *unpacked[BLOCK_COLUMNS];  // those of its columns that have been asked for
-  size_t index, end;
-  unsigned segments_of[PHASE_STATES], busy_segments;  // a bit for each
-  bool last_row_due;
-  int64_t last_row[BLOCK_COLUMNS];
-  int segment;
-  int64_t segment_start_ns;
-
-  struct work_scan work_scan;
-  const struct work *work;
-};
-
-// A table's first column is its loop or process, and `times` marks the columns that lie within a row's span.
-// Conditions on those narrow what is read; SQLite still checks each row.
-struct shape {
-  const char *name, *columns;
-  bool of_loops;
-  unsigned times;
-  void (*begin)(struct cursor *cursor);
-  bool (*next)(struct cursor *cursor);
-  void (*column)(struct cursor *cursor, sqlite3_context *context, int column);
-};
-
-static inline int64_t cell(struct cursor *cursor, int column) {
-  if (!cursor->block) return cursor->last_row[column];
-  if (!cursor->unpacked[column]) cursor->unpacked[column] = block_column(cursor->block, column);
-  return cursor->unpacked[column][cursor->index];
-}
-
-static void result_measure(sqlite3_context *context, int64_t value) {
-  if (value >= 0) sqlite3_result_int64(context, value);
-}
-
-// A block that lies wholly in the range needs none of its times unpacked.
-static bool next_block(struct cursor *cursor) {
-  cursor->block = scan_next(&cursor->scan);
-  if (!cursor->block) return false;
-  memset(cursor->unpacked, 0, sizeof cursor->unpacked);
-  struct range span = scan_block_span(&cursor->scan), range = cursor->scan.range;
-  cursor->index = span.from_ns < range.from_ns ? block_first_from(cursor->block, ROW_END, range.from_ns) : 0;
-  cursor->end = span.to_ns >= range.to_ns ? block_first_from(cursor->block, ROW_START, range.to_ns)
-                                          : cursor->block->count;
-  return true;
-}
-
-static bool next_row(struct cursor *cursor) {
-  if (cursor->block && ++cursor->index < cursor->end) return true;
-  while (next_block(cursor))
-    if (cursor->index < cursor->end) return true;
-  bool due = cursor->last_row_due;
-  cursor->last_row_due = false;
-  return due;
-}
-
-static void begin_ticks(struct cursor *cursor) {
-  struct tick tick;
-  int64_t lag_ns;
-  cursor->last_row_due = trace_open_tick(cursor->trace, cursor->owner, &tick, &lag_ns);
-  if (cursor->last_row_due) tick_to_row(&tick, cursor->last_row);
-  cursor->scan = scan_begin(cursor->trace, cursor->owner, SERIES_TICKS, cursor->range);
-  cursor->segment = SEGMENT_COUNT;
-}
-
-static int64_t time_in(struct cursor *cursor, unsigned segments) {
-  int64_t ns = 0;
-  for (; segments; segments &= segments - 1) ns += cell(cursor, TICK_SEGMENTS + __builtin_ctz(segments));
-  return ns;
-}
-
-static void tick_column(struct cursor *cursor, sqlite3_context *context, int column) {
-  enum { BUSY = 5, STATES, DEPTHS = STATES + PHASE_STATES };
-  static const int stored[BUSY] = {0, ROW_START, ROW_END, TICK_ITERATIONS, TICK_LAG};
-  if (column < BUSY) {
-    sqlite3_result_int64(context, cell(cursor, stored[column]));
-  } else if (column == BUSY) {
-    sqlite3_result_int64(context, time_in(cursor, cursor->busy_segments));
-  } else if (column < DEPTHS) {
-    enum phase state = column - STATES;
-    int64_t ns = time_in(cursor, cursor->segments_of[state]);
-    if (ns != 0 || state >= PHASE_COUNT || cell(cursor, TICK_SEGMENTS + SEGMENT_UNPHASED) == 0)
-      sqlite3_result_int64(context, ns);
-  } else {
-    result_measure(context, cell(cursor, TICK_DEPTHS + column - DEPTHS));
-  }
-}
-
-static bool next_phase(struct cursor *cursor) {
-  do {
-    if (cursor->segment + 1 < SEGMENT_COUNT) {
-      cursor->segment_start_ns += cell(cursor, TICK_SEGMENTS + cursor->segment++);
-      continue;
-    }
-    if (!next_row(cursor)) return false;
-    cursor->segment = 0;
-    cursor->segment_start_ns = cell(cursor, ROW_START);
-  } while (cell(cursor, TICK_SEGMENTS + cursor->segment) == 0);
-  return true;
-}
-
-static void phase_column(struct cursor *cursor, sqlite3_context *context, int column) {
-  int64_t start_ns = cursor->segment_start_ns, ns = cell(cursor, TICK_SEGMENTS + cursor->segment);
-  const int64_t figures[] = {0, start_ns, start_ns + ns, cell(cursor, ROW_START), ns};
-  if (column < (int)G_N_ELEMENTS(figures))
-    sqlite3_result_int64(context, figures[column]);
-  else
-    sqlite3_result_text(context, phase_name(segment_phase(cursor->segment)), -1, SQLITE_STATIC);
-}
-
-static void begin_depths(struct cursor *cursor) {
-  struct pool_depth now = trace_pool(cursor->trace, cursor->owner)->now;
-  const int64_t row[] = {now.time_ns, UNMEASURED, now.queued, now.running, now.finished};
-  memcpy(cursor->last_row, row, sizeof row);
-  cursor->last_row_due = now.time_ns >= 0;
-  cursor->scan = scan_begin(cursor->trace, cursor->owner, SERIES_DEPTHS, cursor->range);
-}
-
-static void depth_column(struct cursor *cursor, sqlite3_context *context, int column) {
-  result_measure(context, cell(cursor, column - 1));
-}
-
-static void begin_work(struct cursor *cursor) {
-  cursor->work_scan = work_scan_begin(cursor->trace, cursor->owner, cursor->range);
-}
-
-static bool next_work(struct cursor *cursor) {
-  return (cursor->work = work_scan_next(&cursor->work_scan));
-}
-
-static int64_t between(int64_t from_ns, int64_t to_ns) {
-  return from_ns < 0 || to_ns < 0 ? UNMEASURED : to_ns - from_ns;
-}
-
-static void work_column(struct cursor *cursor, sqlite3_context *context, int column) {
-  const struct work *work = cursor->work;
-  const int64_t figures[] = {0,
-                             work->queued_ns,
-                             work->started_ns,
-                             work->finished_ns,
-                             work->called_back_ns,
-                             between(work->queued_ns, work->started_ns),
-                             between(work->started_ns, work->finished_ns),
-                             work->id,
-                             work->loop ? work->loop : UNMEASURED,
-                             work->worker ? work->worker : UNMEASURED,
-                             work->cancelled};
-  if (column < (int)G_N_ELEMENTS(figures))
-    result_measure(context, figures[column]);
-  else
-    sqlite3_result_text(context, column == G_N_ELEMENTS(figures) ? work->kind : work->detail, -1,
-                        SQLITE_TRANSIENT);
-}
-
-static const struct shape shapes[] = {
-    {"ticks", "loop, start_ns, end_ns, iterations, lag_ns, busy_ns, " STATE_COLUMNS ", " DEPTH_COLUMNS, true,
-     0x6, begin_ticks, next_row, tick_column},
-    {"phases", "loop, start_ns, end_ns, tick_start_ns, duration_ns, phase", true, 0xe, begin_ticks,
-     next_phase, phase_column},
-    {"pool_depths", "process, start_ns, end_ns, queued, running, finished", false, 0x6, begin_depths,
-     next_row, depth_column},
-    {"work",
-     "process, queued_ns, started_ns, finished_ns, called_back_ns, wait_ns, run_ns, id, loop, worker, "
-     "cancelled, kind, detail",
-     false, 0x1e, begin_work, next_work, work_column},
-};
-
-struct table {
+struct shaped_table {
   sqlite3_vtab base;
   const struct shape *shape;
   struct trace *trace;
@@ -192,9 +14,10 @@ struct table {
 static int connect(sqlite3 *handle, void *model, int argc, const char *const *argv, sqlite3_vtab **table,
                    char **message) {
   (void)argc, (void)argv, (void)message;
-  g_autofree char *schema = g_strdup_printf("CREATE TABLE x(%s)", ((struct table *)model)->shape->columns);
+  g_autofree char *schema =
+      g_strdup_printf("CREATE TABLE x(%s)", ((struct shaped_table *)model)->shape->columns);
   int result = sqlite3_declare_vtab(handle, schema);
-  if (result == SQLITE_OK) *table = g_memdup2(model, sizeof(struct table));
+  if (result == SQLITE_OK) *table = g_memdup2(model, sizeof(struct shaped_table));
   return result;
 }
 
@@ -215,15 +38,17 @@ static char plan_letter(const struct shape *shape, const struct sqlite3_index_co
 }
 
 static int choose_plan(sqlite3_vtab *table, sqlite3_index_info *info) {
+  const struct shape *shape = ((struct shaped_table *)table)->shape;
+  double owners = shape->owner_kind == OWNER_STACK ? 1e8 : 4;
   char plan[16] = "";
   int arguments = 0;
   double rows = 1e9;
   for (int i = 0; i < info->nConstraint && arguments + 1 < (int)sizeof plan; i++) {
-    char letter = plan_letter(((struct table *)table)->shape, &info->aConstraint[i]);
+    char letter = plan_letter(shape, &info->aConstraint[i]);
     if (!letter) continue;
     plan[arguments++] = letter;
     info->aConstraintUsage[i].argvIndex = arguments;
-    rows /= letter == 'o' ? 4 : letter == '=' ? 1e6 : 1e3;
+    rows /= letter == 'o' ? owners : letter == '=' ? 1e6 : 1e3;
   }
   info->estimatedCost = 1000 + rows;
   info->estimatedRows = 1 + (int64_t)rows;
@@ -233,7 +58,7 @@ static int choose_plan(sqlite3_vtab *table, sqlite3_index_info *info) {
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **opened) {
-  struct table *table = (struct table *)base;
+  struct shaped_table *table = (struct shaped_table *)base;
   struct cursor *cursor = g_new0(struct cursor, 1);
   cursor->shape = table->shape;
   cursor->trace = table->trace;
@@ -272,14 +97,43 @@ static int advance(sqlite3_vtab_cursor *base) {
   return SQLITE_OK;
 }
 
+static int compare_ids(const void *a, const void *b) {
+  return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void add_owner(struct cursor *cursor, int64_t id, const int64_t *only) {
+  if (!only || id == *only) g_array_append_val(cursor->owners, id);
+}
+
+// Those of episodes and those of the profile, each once.
+static void list_stacks(struct cursor *cursor) {
+  g_autoptr(GArray) stacks = trace_kept_stacks(cursor->trace);
+  g_autoptr(GArray) profile = trace_profile(cursor->trace, (struct profile_filter){0}, ALL_TIME);
+  EACH (struct profile_entry, entry, profile) g_array_append_val(stacks, entry->stack);
+  g_array_sort(stacks, compare_ids);
+  int64_t last = 0;
+  EACH (int64_t, stack, stacks) {
+    if (*stack != last) add_owner(cursor, *stack, NULL);
+    last = *stack;
+  }
+}
+
 static void list_owners(struct cursor *cursor, const int64_t *only) {
   size_t count;
-  const struct loop_status *loops = cursor->shape->of_loops ? trace_loops(cursor->trace, &count) : NULL;
-  const struct pool_status *pools = cursor->shape->of_loops ? NULL : trace_pools(cursor->trace, &count);
   g_array_set_size(cursor->owners, 0);
-  for (size_t i = 0; i < count; i++) {
-    int64_t id = loops ? loops[i].loop.id : pools ? pools[i].process : 0;
-    if (!only || id == *only) g_array_append_val(cursor->owners, id);
+  if (cursor->shape->owner_kind == OWNER_LOOP) {
+    const struct loop_status *loops = trace_loops(cursor->trace, &count);
+    for (size_t i = 0; i < count; i++) add_owner(cursor, loops[i].loop.id, only);
+  } else if (cursor->shape->owner_kind == OWNER_POOL) {
+    const struct pool_status *pools = trace_pools(cursor->trace, &count);
+    for (size_t i = 0; i < count; i++) add_owner(cursor, pools[i].process, only);
+  } else if (cursor->shape->owner_kind == OWNER_PROCESS) {
+    const struct process *processes = trace_processes(cursor->trace, &count);
+    for (size_t i = 0; i < count; i++) add_owner(cursor, processes[i].id, only);
+  } else if (only) {
+    add_owner(cursor, *only, NULL);
+  } else {
+    list_stacks(cursor);
   }
 }
 
@@ -289,6 +143,7 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int a
   int64_t owner, *only = NULL;
   cursor->range = ALL_TIME;
   for (int i = 0; i < argc; i++) {
+    if (plan[i] == 'o' && sqlite3_value_type(argv[i]) == SQLITE_NULL) owner = 0, only = &owner;
     if (sqlite3_value_type(argv[i]) != SQLITE_INTEGER && sqlite3_value_type(argv[i]) != SQLITE_FLOAT)
       continue;
     int64_t value = sqlite3_value_int64(argv[i]);
@@ -321,7 +176,7 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
   struct cursor *cursor = (struct cursor *)base;
   int64_t row =
       cursor->block ? scan_block_id(&cursor->scan) * BLOCK_ROWS + (int64_t)cursor->index : -cursor->owner;
-  *rowid = cursor->work ? cursor->work->id : row * (SEGMENT_COUNT + 1) + cursor->segment;
+  *rowid = cursor->rowid ? cursor->rowid : row * (SEGMENT_COUNT + 1) + cursor->segment;
   return SQLITE_OK;
 }
 
@@ -337,11 +192,18 @@ bool sql_add_tables(struct trace *trace) {
                                         .xColumn = give_column,
                                         .xRowid = give_rowid};
   sqlite3 *handle = trace_database(trace);
-  for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
-    struct table model = {.shape = &shapes[i], .trace = trace};
+  for (size_t i = 0; shapes[i].name; i++) {
+    struct shaped_table model = {.shape = &shapes[i], .trace = trace};
     if (sqlite3_create_module_v2(handle, shapes[i].name, &module, g_memdup2(&model, sizeof model), g_free))
       return false;
   }
+  // The file's own view has only the stacks of episodes.
+  if (sqlite3_exec(
+          handle,
+          "CREATE TEMP VIEW IF NOT EXISTS stack_frames AS SELECT stack, depth, f.id AS frame, " FRAME_COLUMNS
+          " FROM unpacked_stacks s LEFT JOIN frames f ON f.id = s.frame",
+          NULL, NULL, NULL))
+    return false;
   for (const struct view *view = trace_views; view->name; view++) {
     g_autofree char *sql =
         g_strdup_printf("CREATE TEMP VIEW IF NOT EXISTS %s AS %s", view->name, view->query);
