@@ -228,6 +228,7 @@ struct cause_total {
   enum episode_kind kind;
   const char *cause;
   int64_t count, total_ns;
+  const char *name;  // their process's; "" for those with none, and once there are very many names
 };
 
 // Of every stall and fault that has ended, dropped ones included, so they only ever grow: struct cause_total.

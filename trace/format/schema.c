@@ -14,6 +14,7 @@
 static const char upgrade_from_1[] =
   TABLES_SINCE_2("TEMP TABLE")
   "CREATE TEMP VIEW processes AS SELECT *, NULL AS name FROM main.processes;"
+  "CREATE TEMP VIEW cause_totals AS SELECT *, '' AS name FROM main.cause_totals;"
   "CREATE TEMP VIEW episodes AS SELECT *, NULL AS request, NULL AS package, NULL AS trigger, NULL AS task,"
   " NULL AS waiting FROM main.episodes;"
   "CREATE TEMP VIEW frames AS SELECT *, NULL AS function_line, NULL AS function_column, NULL AS package,"
@@ -47,7 +48,7 @@ const char trace_tables[] =
   " stack, samples, request, package, trigger, task, waiting);"
   "CREATE INDEX episodes_by_time ON episodes(start_ns, duration_ns, loop, kind);"
   "CREATE INDEX episodes_ongoing ON episodes(ongoing) WHERE ongoing;"
-  "CREATE TABLE cause_totals(cause, count, total_ns, kind, PRIMARY KEY(cause, kind)) WITHOUT ROWID;"
+  "CREATE TABLE cause_totals(cause, count, total_ns, kind, name, PRIMARY KEY(name, cause, kind)) WITHOUT ROWID;"
   "CREATE TABLE samples(episode, stack, state, count, PRIMARY KEY(episode, stack, state)) WITHOUT ROWID;"
   "CREATE TABLE frames(id INTEGER PRIMARY KEY, kind, application, function, file, line, column,"
   " function_line, function_column, package, awaiting, minified);"

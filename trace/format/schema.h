@@ -13,6 +13,7 @@ enum {
   LONGEST_TEXT = 4096,        // bytes of any name, path, command or line of output
   MOST_DETAIL_BYTES = 65536,  // of the details of one block of work
   MOST_FRAMES = 250000,
+  MOST_COUNTED_NAMES = 64,  // of processes, in the totals by cause
   MOST_REQUESTS = 10000,
   MOST_PARTS = 64,        // of an episode
   MOST_HANDLES = 1000,    // of a loop

@@ -106,10 +106,12 @@ void trace_stall_columns(struct trace *trace, int64_t loop, struct grid grid, bo
 GArray *trace_cause_totals(struct trace *trace) {
   GArray *list = g_array_new(false, false, sizeof(struct cause_total));
   g_auto(scoped_query) row = database_query(
-      &trace->database, "SELECT cause, count, total_ns, kind FROM cause_totals WHERE cause NOTNULL");
+      &trace->database,
+      "SELECT cause, count, total_ns, kind, coalesce(name, '') FROM cause_totals WHERE cause NOTNULL");
   while (query_next(&row)) {
     struct cause_total total = {name_index(episode_kind_names, query_text(&row, 3)),
-                                reader_text(trace, &row, 0), query_time(&row, 1), query_time(&row, 2)};
+                                reader_text(trace, &row, 0), query_time(&row, 1), query_time(&row, 2),
+                                reader_text(trace, &row, 4)};
     g_array_append_val(list, total);
   }
   return list;

@@ -43,11 +43,15 @@ static void count_episode(struct trace_writer *writer, const struct episode *epi
   }
   bool ended = added || g_hash_table_remove(writer->ongoing_episodes, &episode->id);
   if (!ended || episode->kind > EPISODE_FAULT) return;
-  writer_change(writer,
-                "INSERT INTO cause_totals VALUES(?1, 1, ?2, ?3)"
-                " ON CONFLICT DO UPDATE SET count = count + 1, total_ns = total_ns + ?2",
-                sql_text(episode->cause ? episode->cause : "unknown"), sql_integer(episode->duration_ns),
-                sql_text(episode_kind_names[episode->kind]));
+  writer_change(
+      writer,
+      "INSERT INTO cause_totals VALUES(?1, 1, ?2, ?3, coalesce((SELECT name FROM processes WHERE id = ?4"
+      " AND (name IN (SELECT name FROM cause_totals)"
+      " OR (SELECT count(DISTINCT name) FROM cause_totals) < ?5)), ''))"
+      " ON CONFLICT DO UPDATE SET count = count + 1, total_ns = total_ns + ?2",
+      sql_text(episode->cause ? episode->cause : "unknown"), sql_integer(episode->duration_ns),
+      sql_text(episode_kind_names[episode->kind]), sql_integer(episode->process),
+      sql_integer(MOST_COUNTED_NAMES));
 }
 
 void trace_write_episode(struct trace_writer *writer, struct episode *episode,
