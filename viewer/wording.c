@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "trace/each.h"
+#include "viewer/folding.h"
 #include "viewer/text.h"
 
 static bool has(const char *text) {
@@ -141,13 +143,12 @@ char *wording_culprit(const struct frame *culprit, const char *package, bool bri
 }
 
 char *wording_finding(struct trace *trace, const struct finding *finding, bool brief) {
-  g_autofree char *culprit = wording_culprit(trace_frame(trace, finding->culprit), NULL, brief);
+  g_autofree char *culprit = wording_culprit(trace_frame(trace, finding->culprit), finding->package, brief);
   return text_printf("%s%s%s", finding->cause, culprit ? " in " : "", culprit ? culprit : "");
 }
 
 char *wording_purpose(struct trace *trace, const struct episode *episode) {
-  (void)trace;
-  g_autofree char *request = wording_request(NULL);
+  g_autofree char *request = wording_request(trace_request(trace, episode->request));
   if (!request && !has(episode->trigger) && !has(episode->task)) return NULL;
   GString *text = g_string_new(NULL);
   if (request)
@@ -163,15 +164,69 @@ char *wording_waiting(int64_t connections) {
                          : NULL;
 }
 
+char *wording_part(struct trace *trace, const struct part *part, const struct frame *culprit) {
+  const struct frame *own = trace_frame(trace, part->culprit);
+  const char *meaning = wording_cause(part->cause);
+  bool computing = g_strcmp0(part->cause, cause_name(CAUSE_CPU)) == 0;
+  GString *text = g_string_new(NULL);
+  if (g_strcmp0(part->cause, cause_name(CAUSE_GC)) == 0)
+    g_string_append(text, meaning);
+  else if (has(part->package) && (has(part->detail) || !computing))
+    g_string_printf(text, "%s (%s)", part->package,
+                    has(part->detail) ? part->detail
+                    : meaning         ? meaning
+                                      : part->cause);
+  else
+    g_string_append(text, has(part->package)  ? part->package
+                          : has(part->detail) ? part->detail
+                          : meaning           ? meaning
+                                              : part->cause);
+  if (own && !frames_share_function(own, culprit)) {
+    g_autofree char *function = wording_function(own), *source = wording_source(own, true);
+    g_string_append_printf(text, *source ? " in %s (%s)" : " in %s%s", function, source);
+  }
+  return text_finish(text);
+}
+
+char *wording_parts(struct trace *trace, const GArray *parts, const struct frame *culprit) {
+  enum { MOST_PARTS = 4 };
+  const double least_share = 0.03;
+  g_autoptr(GString) text = g_string_new(NULL);
+  int count = 0;
+  EACH (struct finding_part, part, parts) {
+    if (count == MOST_PARTS || part->share < least_share) break;
+    g_autofree char *words = wording_part(trace, &part->part, culprit);
+    g_string_append_printf(text, "%s%s %s", count++ ? ", " : "", format_percent(part->share).text, words);
+  }
+  return count > 1 ? g_strdup(text->str) : NULL;
+}
+
+bool episode_was_watched(struct trace *trace, const struct episode *episode) {
+  const struct process *process = trace_process(trace, episode->process);
+  if (episode->kind == EPISODE_FAULT || !process) return false;
+  g_autoptr(GArray) stretches = trace_stretches(
+      trace, (struct range){MAX(episode->start_ns, 0), MAX(episode->start_ns + episode->duration_ns, 0) + 1});
+  bool watched = process->source == SOURCE_WATCH;
+  EACH (struct stretch, stretch, stretches)
+    watched |= stretch->kind == STRETCH_WATCHED && (!stretch->process || stretch->process == process->id);
+  return watched;
+}
+
+char *wording_length(struct trace *trace, const struct episode *episode) {
+  const char *bound = episode->began_earlier                ? "at least "
+                      : episode_was_watched(trace, episode) ? "about "
+                                                            : "";
+  return g_strconcat(bound, format_duration(episode->duration_ns).text, NULL);
+}
+
 char *wording_episode(struct trace *trace, const struct episode *episode) {
   g_autofree char *loop = wording_loop(trace, episode->process, episode->loop);
   g_autofree char *culprit = wording_culprit(trace_frame(trace, episode->culprit), episode->package, false);
   g_autofree char *purpose = wording_purpose(trace, episode), *waiting = wording_waiting(episode->waiting);
   GString *text = g_string_new(NULL);
-  g_string_printf(text, "%s %s: %s of %s%s%s",
-                  format_clock(trace_recording(trace), episode->start_ns, 3).text, loop,
-                  wording_kind(episode->kind), episode->began_earlier ? "at least " : "",
-                  format_duration(episode->duration_ns).text, episode->ongoing ? " so far" : "");
+  g_autofree char *length = wording_length(trace, episode);
+  g_string_printf(text, "%s %s: %s of %s%s", format_clock(trace_recording(trace), episode->start_ns, 3).text,
+                  loop, wording_kind(episode->kind), length, episode->ongoing ? " so far" : "");
   if (episode->phase < PHASE_COUNT)
     g_string_append_printf(text, " in %s",
                            wording_phase(trace_process(trace, episode->process), episode->phase));

@@ -34,6 +34,14 @@ char *wording_finding(struct trace *trace, const struct finding *finding, bool b
 char *wording_purpose(struct trace *trace, const struct episode *episode);
 // "31 connections waited", or NULL for none.
 char *wording_waiting(int64_t connections);
+// "pg (parseRow)", "garbage collection", or with another function than `culprit`, "computing in hydrate
+// (db.js:9)".
+char *wording_part(struct trace *trace, const struct part *part, const struct frame *culprit);
+// The largest of a finding's: "61% sequelize, 24% pg, 15% garbage collection". NULL if only one counts.
+char *wording_parts(struct trace *trace, const GArray *parts, const struct frame *culprit);
+bool episode_was_watched(struct trace *trace, const struct episode *episode);  // so its length is estimated
+char *wording_length(struct trace *trace,
+                     const struct episode *episode);  // "842ms", "at least 4.60s", "about 80.0ms"
 // All that is known of an episode, on one line that begins with its time by the clock.
 char *wording_episode(struct trace *trace, const struct episode *episode);
 
