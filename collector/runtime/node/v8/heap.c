@@ -1,5 +1,7 @@
 #include "collector/runtime/node/v8/heap.h"
 
+#include <string.h>
+
 enum { HEAP_TAG = 1, WEAK_BIT = 2, MAP_INSTANCE_TYPE = 12, ARRAY_LENGTH = 8 };
 
 // The bits of a string's type.
@@ -10,7 +12,35 @@ enum { STRING_LENGTH = 12, STRING_FIRST = 16, STRING_SECOND = 24, RESOURCE_CACHE
 #define MAX_STRING_DEPTH 64
 #define MAX_STRING_PIECES 100000
 
-static const struct v8_object NOTHING = {0, V8_NO_TYPE};
+#define ERA_US G_USEC_PER_SEC
+#define MAX_REMEMBERED 4096
+
+enum { ODDBALL_TYPE = 131, ODDBALL_KIND = 40, KIND_TRUE = 1, NUMBER_VALUE = 8 };
+
+void v8_heap_begin(struct v8_heap *heap, struct memory *memory, const struct v8_layout *layout) {
+  int64_t now_us = g_get_monotonic_time();
+  bool same_era =
+      heap->names && heap->layout == layout && now_us - heap->era_began_us < ERA_US &&
+      g_hash_table_size(heap->names) + g_hash_table_size(heap->shapes) + g_hash_table_size(heap->scopes) <
+          MAX_REMEMBERED;
+  heap->memory = memory;
+  heap->layout = layout;
+  heap->walk++;
+  if (same_era) return;
+  v8_heap_clear(heap);
+  heap->era++;
+  heap->era_began_us = now_us;
+  heap->names = g_hash_table_new(NULL, NULL);
+  heap->shapes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  heap->scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+void v8_heap_clear(struct v8_heap *heap) {
+  memset(heap->known_maps, 0, sizeof heap->known_maps);
+  g_clear_pointer(&heap->names, g_hash_table_unref);
+  g_clear_pointer(&heap->shapes, g_hash_table_unref);
+  g_clear_pointer(&heap->scopes, g_hash_table_unref);
+}
 
 static int32_t instance_type(struct v8_heap *heap, uint64_t map) {
   uint16_t type;
@@ -34,7 +64,7 @@ int32_t v8_map_type(struct v8_heap *heap, uint64_t map) {
 
 struct v8_object v8_object_at(struct v8_heap *heap, uint64_t pointer) {
   pointer &= ~(uint64_t)WEAK_BIT;
-  if (!v8_is_pointer(pointer)) return NOTHING;
+  if (!v8_is_pointer(pointer)) return V8_NOTHING;
   uint64_t address = pointer - HEAP_TAG, map = memory_word(heap->memory, address);
   // The collector leaves the new address, untagged, in place of the map.
   if (v8_is_pointer(map + HEAP_TAG)) {
@@ -42,7 +72,7 @@ struct v8_object v8_object_at(struct v8_heap *heap, uint64_t pointer) {
     map = memory_word(heap->memory, address);
   }
   int32_t type = v8_map_type(heap, map);
-  return type == V8_NO_TYPE ? NOTHING : (struct v8_object){address, type};
+  return type == V8_NO_TYPE ? V8_NOTHING : (struct v8_object){address, type};
 }
 
 uint64_t v8_word(struct v8_heap *heap, struct v8_object object, int64_t offset) {
@@ -59,12 +89,28 @@ uint32_t v8_array_length(struct v8_heap *heap, struct v8_object array) {
 }
 
 struct v8_object v8_array_element(struct v8_heap *heap, struct v8_object array, int32_t index) {
-  if (index < 0 || (uint32_t)index >= v8_array_length(heap, array)) return NOTHING;
+  if (index < 0 || (uint32_t)index >= v8_array_length(heap, array)) return V8_NOTHING;
   return v8_field(heap, array, V8_ARRAY_DATA + (int64_t)index * 8);
 }
 
 bool v8_is_byte_array(struct v8_heap *heap, struct v8_object object) {
   return object.type == heap->layout->byte_array_type || object.type == heap->layout->trusted_byte_array_type;
+}
+
+bool v8_is_function(struct v8_heap *heap, struct v8_object object) {
+  return object.type >= heap->layout->first_function_type && object.type <= heap->layout->last_function_type;
+}
+
+bool v8_is_true(struct v8_heap *heap, struct v8_object object) {
+  return object.type == ODDBALL_TYPE && v8_small_integer(v8_word(heap, object, ODDBALL_KIND)) == KIND_TRUE;
+}
+
+bool v8_number(struct v8_heap *heap, uint64_t word, double *number) {
+  *number = v8_small_integer(word);
+  if (v8_is_small_integer(word)) return true;
+  struct v8_object box = v8_object_at(heap, word);
+  return box.type == heap->layout->number_type &&
+         memory_read(heap->memory, box.address + NUMBER_VALUE, number, sizeof *number);
 }
 
 uint32_t v8_string_length(struct v8_heap *heap, struct v8_object string) {

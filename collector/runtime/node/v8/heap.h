@@ -10,17 +10,31 @@
 struct v8_heap {
   struct memory *memory;
   const struct v8_layout *layout;
-  // Good for one walk, as maps too can move.
+  uint64_t walk;  // counts them
+  // What is remembered by address. These things never change and seldom move, so they are kept for one era.
+  uint64_t era;
+  int64_t era_began_us;
   struct {
     uint64_t map;
     int32_t type;
-  } known_maps[127];
+  } known_maps[1021];
+  GHashTable *names, *shapes, *scopes;
 };
+
+// Starts a walk of a heap that was zeroed at first. An era lasts a second.
+void v8_heap_begin(struct v8_heap *heap, struct memory *memory, const struct v8_layout *layout);
+void v8_heap_clear(struct v8_heap *heap);
 
 struct v8_object {
   uint64_t address;  // without the tag
   int32_t type;      // V8_NO_TYPE for a small integer or for garbage
 };
+
+#define V8_NOTHING ((struct v8_object){0, V8_NO_TYPE})
+
+static inline bool v8_exists(struct v8_object object) {
+  return object.type != V8_NO_TYPE;
+}
 
 static inline bool v8_is_small_integer(uint64_t word) {
   return (uint32_t)word == 0;
@@ -46,6 +60,12 @@ enum { V8_ARRAY_DATA = 16 };
 uint32_t v8_array_length(struct v8_heap *heap, struct v8_object array);
 struct v8_object v8_array_element(struct v8_heap *heap, struct v8_object array, int32_t index);
 bool v8_is_byte_array(struct v8_heap *heap, struct v8_object object);
+
+bool v8_is_function(struct v8_heap *heap, struct v8_object object);
+// False for anything but the value `true`.
+bool v8_is_true(struct v8_heap *heap, struct v8_object object);
+// False if the word is no number.
+bool v8_number(struct v8_heap *heap, uint64_t word, double *number);
 
 // 0 for what is not a string.
 uint32_t v8_string_length(struct v8_heap *heap, struct v8_object string);

@@ -6,6 +6,8 @@
 #define PREFIX "v8dbg_"
 #define OLDEST_VERSION 1000
 #define NEWEST_VERSION 1406
+// From here on, a promise's reaction begins with a word of the embedder's.
+#define EMBEDDER_DATA_FIRST_VERSION 1200
 #define OPERAND_WIDTHS 3
 
 // What is not exported, or not in every version. A row holds from its version up to the next row's.
@@ -87,10 +89,30 @@ static const struct constant {
     {"DeoptimizationDataSharedFunctionInfoIndex", FIELD(deopt_shared), false},
     {"DeoptimizationDataWrappedSharedFunctionInfoIndex", FIELD(deopt_shared), false},
     {"DeoptimizationDataInliningPositionsIndex", FIELD(deopt_inlining), false},
+    {"type_ContextCell__", FIELD(context_cell_type), true},
+    {"type_HeapNumber__", FIELD(number_type), true},
+    {"type_JSObject__JS_OBJECT_TYPE", FIELD(object_type), true},
+    {"type_JSArray__", FIELD(array_type), true},
+    {"type_JSBoundFunction__", FIELD(bound_function_type), true},
+    {"type_JSPromise__", FIELD(promise_type), true},
+    {"type_PromiseReaction__", FIELD(reaction_type), true},
+    {"type_PromiseCapability__", FIELD(capability_type), true},
+    {"type_JSAsyncFunctionObject__", FIELD(async_function_type), true},
+    {"type_JSAsyncGeneratorObject__", FIELD(async_generator_type), true},
+    {"type_AsyncGeneratorRequest__", FIELD(generator_request_type), true},
+    {"type_UncompiledDataWithPreparseData__", FIELD(first_uncompiled_type), true},
+    {"type_UncompiledDataWithoutPreparseDataWithJob__", FIELD(last_uncompiled_type), true},
+    {"FirstContextType", FIELD(first_context_type), true},
+    {"class_JSFunction__context__", FIELD(function_context), true},
+    {"class_SharedFunctionInfo__internal_formal_parameter_count__", FIELD(shared_parameter_count), true},
+    {"class_DescriptorArray__header_size__", FIELD(descriptors_data), true},
+    {"namedictionaryshape_prefix_size", FIELD(dictionary_prefix), true},
+    {"class_JSTypedArray__external_pointer__", FIELD(typed_array_data), true},
+    {"frametype_StubFrame", FIELD(stub_frame), true},
 };
 
 // What the readers take for granted. A V8 that says otherwise, as with pointer compression, is not read.
-static const struct {
+static const struct assumption {
   const char *name;
   int32_t value;
 } ASSUMPTIONS[] = {
@@ -111,6 +133,22 @@ static const struct {
     {"class_Script__source__", 8},
     {"class_Script__name__", 16},
     {"class_Script__line_ends__", 56},
+};
+
+// The same for the readers of objects alone.
+static const struct assumption OBJECT_ASSUMPTIONS[] = {
+    {"class_Map__instance_size_in_words__", 8},
+    {"class_Map__bit_field3__", 16},
+    {"class_Map__prototype__", 24},
+    {"class_Map__instance_descriptors__", 40},
+    {"bit_field3_is_dictionary_map_shift", 21},
+    {"bit_field3_number_of_own_descriptors_shift", 10},
+    {"prop_desc_size", 3},
+    {"prop_index_shift", 19},
+    {"prop_location_mask", 32},
+    {"namedictionaryshape_entry_size", 3},
+    {"context_min_slots", 2},
+    {"frametype_EntryFrame", 1},
 };
 
 struct reading {
@@ -145,6 +183,10 @@ static void take_constant(const struct symbol *symbol, void *context) {
   for (size_t i = 0; i < G_N_ELEMENTS(ASSUMPTIONS); i++)
     if (names(ASSUMPTIONS[i].name, name) && value_of(reading->image, symbol) != ASSUMPTIONS[i].value)
       reading->contradicted = true;
+  for (size_t i = 0; i < G_N_ELEMENTS(OBJECT_ASSUMPTIONS); i++)
+    if (names(OBJECT_ASSUMPTIONS[i].name, name) &&
+        value_of(reading->image, symbol) != OBJECT_ASSUMPTIONS[i].value)
+      reading->layout.knows_objects = false;
 }
 
 static int32_t version_of(struct image *image) {
@@ -174,6 +216,8 @@ static void *layout_new(struct image *image, void *context) {
   for (size_t i = 0; i < G_N_ELEMENTS(DEFAULTS) && DEFAULTS[i].version <= version; i++) *layout = DEFAULTS[i];
   layout->version = version;
   if (version > NEWEST_VERSION) layout->position_flag_bits = 0;
+  layout->knows_objects = version <= NEWEST_VERSION;
+  layout->reaction_next = version < EMBEDDER_DATA_FIRST_VERSION ? 8 : 16;
   image_each_export(image, PREFIX, take_constant, &reading);
   // Class constructors and the like have types of their own, which follow the plain function's.
   if (!layout->last_function_type) layout->last_function_type = layout->first_function_type + 16;

@@ -24,6 +24,15 @@ struct v8_layout {
   // How many flags share a position table's code offsets; 0 for a V8 whose tables we do not know.
   int32_t position_flag_bits;
 
+  // False for a V8 whose objects, closures and promises we do not know. Its stacks can still be read.
+  bool knows_objects;
+  int32_t first_uncompiled_type, last_uncompiled_type, first_context_type, context_cell_type, number_type,
+      object_type, array_type, bound_function_type, promise_type, reaction_type, capability_type,
+      async_function_type, async_generator_type, generator_request_type;
+  int32_t function_context, shared_parameter_count, descriptors_data, dictionary_prefix, typed_array_data;
+  int32_t reaction_next;  // the first of a reaction's four fields
+  int32_t stub_frame;
+
   // Each bytecode's size at each of three operand widths. NULL where stripped.
   const uint8_t *bytecode_sizes;
   size_t bytecode_count;
