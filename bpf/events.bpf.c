@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Emits a process's events from the kernel: its epoll waits through tracepoints, its phases and work through
 // uprobes. The tracepoints are BTF ones, which need no tracefs.
-#include "bpf/kernel_x86_64.h"
 #include "bpf/maps.h"
+#include "kernel.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -13,7 +13,7 @@ static __always_inline u64 peek_text(char *to, u64 address, u32 size) {
 
 #define EVENT_PEEK(to, address, size) (bpf_probe_read_user(to, size, (const void *)(address)) == 0)
 #define EVENT_PEEK_TEXT(to, address, size) peek_text(to, address, size)
-#include "trace/event_libuv_x86_64.h"
+#include "trace/event_libuv.h"
 
 // Bounded by what the verifier will follow.
 enum { LONGEST_COUNTED_LIST = 256 };
@@ -180,6 +180,7 @@ int loopscope_wait(u64 *arguments) {
         (u64)(EVENT_PEEK(timespec, timeout, sizeof timespec) ? event_timeout_ms(timespec[0], timespec[1])
                                                              : -1);
   wait->head = event_head(EVENT_WAIT, bpf_ktime_get_ns(), sizeof *wait, (u32)timeout);
+  wait->frame = (u32)thread->wait_frame;
   if (thread->loop) event_fill_depths(wait, thread->loop);
   submit(wait);
   return 0;

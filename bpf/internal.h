@@ -20,6 +20,6 @@ struct tracer {
 // uprobes.c: asks the kernel, before the programs are loaded, and prepares the uprobe's program to suit.
 void uprobes_choose_link(struct tracer *tracer);
 
-// gauge_x86_64.c: times a wait as it is now, and then, once the tracepoints are on, all the costs.
+// gauge.c: times a wait as it is now, and then, once the tracepoints are on, all the costs.
 double gauge_wait_ns(void);
 void gauge_costs(struct tracer *tracer, double untraced_wait_ns);

@@ -1,6 +1,6 @@
 # The library runs inside other programs, musl ones too, so it takes no flags that add to what it needs of libc:
 # no fortification, stack protector or sanitizer. It is never unloaded, since libuv's code comes to point at it.
-PROBE_SOURCES := $(wildcard probe/*.c)
+PROBE_SOURCES := $(call files,probe,*.c)
 PROBE_FLAGS := -O2 -g -fPIC -fvisibility=hidden -fno-omit-frame-pointer -fasynchronous-unwind-tables \
   -ftls-model=initial-exec -fno-strict-aliasing -U_FORTIFY_SOURCE -fno-stack-protector
 

@@ -35,7 +35,7 @@ void probe_adopt(struct ring *ring, u64 loop, int epoll_fd, u64 frame) {
   self->loop = loop;
   self->epoll_fd = epoll_fd;
   self->epoll_generation = epoll_generation;
-  self->adopted_time = 0;
+  self->adopted_time = self->unchanged_time = 0;
   if (!event) return;
   self->adopted_time = probe_now(ring);
   *event = (struct event_adopt){event_head(EVENT_ADOPT, self->adopted_time, sizeof *event, (u32)epoll_fd),
@@ -83,7 +83,8 @@ EVENT_INLINE bool begin_wait(int epoll_fd, int timeout_ms) {
   if (!ring || !follow_wait(ring, epoll_fd)) return false;
   struct event_wait *wait = probe_reserve(ring, &self->loop_events, sizeof *wait);
   if (!wait) return true;
-  wait->head = event_head(EVENT_WAIT, probe_now(ring), sizeof *wait, (u32)timeout_ms);
+  wait->head = event_head(EVENT_WAIT, probe_step_time(ring), sizeof *wait, (u32)timeout_ms);
+  wait->frame = (u32)self->wait_frame;
   if (self->loop) event_fill_depths(wait, self->loop);
   probe_commit(&self->loop_events, sizeof *wait);
   return true;
@@ -94,7 +95,10 @@ EVENT_INLINE int end_wait(bool own, int epoll_fd, int ready) {
   if (!ring) return ready;
   // A wait that began before the collector came has no beginning in the ring, but its end starts a busy span.
   if (unlikely(!probe_self.adopted_time)) own = follow_wait(ring, epoll_fd);
-  if (own) probe_mark(ring, EVENT_WAKE, ready > 0 ? (u32)ready : 0);
+  if (!own) return ready;
+  u64 time = probe_mark(ring, EVENT_WAKE, ready > 0 ? (u32)ready : 0);
+  // With nothing ready, no callback runs before uv_run's next step is marked.
+  if (!ready && probe_self.run_frame) probe_self.unchanged_time = time;
   return ready;
 }
 

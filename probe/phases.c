@@ -67,7 +67,10 @@ static void on_prepare(u64 loop, int unused, phase_function *original) {
 
 static void on_poll(u64 loop, int timeout, phase_function *original) {
   struct ring *ring = follow(loop);
-  if (ring) probe_mark(ring, EVENT_POLL, 0);
+  u64 time = ring ? probe_mark(ring, EVENT_POLL, 0) : 0;
+  // It goes straight to its wait, unless it has changes for epoll, or nothing to wait for.
+  if (list_is_empty(loop + UV_LOOP_WATCHER_QUEUE) && (u32)PEEK_WORD(loop + UV_LOOP_WATCHED))
+    probe_self.unchanged_time = time;
   original(loop, timeout);
   announce_pending(loop);
 }

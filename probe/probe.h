@@ -20,7 +20,7 @@ static inline u64 probe_copy_text(char *to, const char *from, u64 size) {
 
 #define EVENT_PEEK(to, address, size) (__builtin_memcpy(to, (const void *)(address), size), true)
 #define EVENT_PEEK_TEXT(to, address, size) probe_copy_text(to, (const char *)(address), size)
-#include "trace/event_libuv_x86_64.h"
+#include "trace/event_libuv.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -47,10 +47,11 @@ struct probe_thread {
   u32 session;  // that the streams belong to
   struct probe_stream loop_events, work_events;
   // The thread's outermost loop.
-  u64 loop;          // its uv_loop_t, while that is known to be alive
-  u64 run_frame;     // where uv_run's frame ends; 0 outside it
-  u64 wait_frame;    // where its last wait's frame began
-  u64 adopted_time;  // 0 if this session has not been told of it
+  u64 loop;            // its uv_loop_t, while that is known to be alive
+  u64 run_frame;       // where uv_run's frame ends; 0 outside it
+  u64 wait_frame;      // where its last wait's frame began
+  u64 adopted_time;    // 0 if this session has not been told of it
+  u64 unchanged_time;  // of the last step, if the loop has nothing to do before the next; else 0
   u32 epoll_generation;
   int epoll_fd;
   bool left;  // uv_run has returned
@@ -67,14 +68,14 @@ extern __thread struct probe_thread probe_self __attribute__((tls_model("initial
 
 // start.c: makes the ring, once, and greets the collector if there is one. `caller` may be 0.
 void probe_start(u64 caller);
-// redirect_x86_64.c: all or nothing. Returns 0 or an errno.
+// redirect.c: all or nothing. Returns 0 or an errno.
 int probe_redirect(const struct ring_plan *plan);
 // stream.c
 void probe_join_session(struct ring *ring, u32 session);
 bool probe_stream_extend(struct ring *ring, struct probe_stream *stream);
 // epoll.c: tells the collector which loop is the thread's. `loop` may be 0.
 void probe_adopt(struct ring *ring, u64 loop, int epoll_fd, u64 frame);
-// sampler_x86_64.c
+// sampler.c
 void probe_sampler_start(void);
 void probe_sampler_stop(void);
 // annotate.c
@@ -109,6 +110,13 @@ EVENT_INLINE u64 probe_now(const struct ring *ring) {
   return likely(ring->use_counter) ? event_counter() : probe_monotonic_ns();
 }
 
+// Reading the clock is most of an event's cost, so two steps with nothing between them share one reading.
+EVENT_INLINE u64 probe_step_time(const struct ring *ring) {
+  u64 time = probe_self.unchanged_time;
+  probe_self.unchanged_time = 0;
+  return time ? time : probe_now(ring);
+}
+
 // Room for an event, or NULL if it must be dropped.
 EVENT_INLINE void *probe_reserve(struct ring *ring, struct probe_stream *stream, u64 size) {
   if (unlikely((u64)(stream->end - stream->cursor) < size / 8) && !probe_stream_extend(ring, stream))
@@ -122,9 +130,12 @@ EVENT_INLINE void probe_commit(struct probe_stream *stream, u64 size) {
                         memory_order_release);
 }
 
-EVENT_INLINE void probe_mark(struct ring *ring, enum event_kind kind, u32 value) {
+// Returns the event's time, or 0 if it was dropped.
+EVENT_INLINE u64 probe_mark(struct ring *ring, enum event_kind kind, u32 value) {
   struct event *event = probe_reserve(ring, &probe_self.loop_events, sizeof *event);
-  if (!event) return;
-  *event = event_head(kind, probe_now(ring), sizeof *event, value);
+  if (!event) return 0;
+  u64 time = probe_step_time(ring);
+  *event = event_head(kind, time, sizeof *event, value);
   probe_commit(&probe_self.loop_events, sizeof *event);
+  return time;
 }

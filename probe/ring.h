@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "probe/counter_x86_64.h"
+#include "counter.h"
 #include "trace/event.h"
 
 #define RING_NAME "loopscope"  // of the memfd

@@ -48,7 +48,7 @@ void probe_join_session(struct ring *ring, u32 session) {
   probe_sampler_stop();
   probe_self.loop_events = probe_self.work_events = (struct probe_stream){0};
   probe_self.session = session;
-  probe_self.adopted_time = 0;
+  probe_self.adopted_time = probe_self.unchanged_time = 0;
   pthread_once(&once, make_exit_key);
   if (has_exit_key) pthread_setspecific(exit_key, &probe_self);
   // Yama lets only ancestors read a process's stacks, unless the process names its reader.
@@ -111,6 +111,8 @@ static bool end_abandoned_session(struct ring *ring) {
 }
 
 bool probe_stream_extend(struct ring *ring, struct probe_stream *stream) {
+  // An event that is dropped cannot take this, and a later one must not.
+  probe_self.unchanged_time = 0;
   if (end_abandoned_session(ring)) return false;
   if (!stream->shared)
     stream->shared = claim_stream(ring, stream == &probe_self.loop_events ? STREAM_LOOP : STREAM_WORK);

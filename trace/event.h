@@ -40,6 +40,7 @@ enum event_flag {
   EVENT_HAS_DEPTHS = 1,
   EVENT_LAST_THREAD = 2,
   EVENT_COUNTS_IDLE = 4,  // the adopted loop has UV_METRICS_IDLE_TIME, as those that run Node's JavaScript do
+  EVENT_UNCOUNTED = 8,    // a wake does not say how many descriptors are ready
 };
 
 struct event {
@@ -55,7 +56,7 @@ struct event_wait {
   struct event head;
   u32 iterations;  // libuv's own count, from 1.45
   u32 watched, timers, handles, requests;
-  u32 unused;
+  u32 frame;  // the low half of its stack pointer, to tell a wait that is deeper than another; 0 if unknown
 };
 
 // From here on the thread's loop is the one with epoll descriptor `value`.

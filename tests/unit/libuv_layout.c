@@ -26,6 +26,7 @@ Test(libuv_layout, offsets_are_those_of_uv_h) {
   AT(uv_loop_t, timer_heap.min, UV_LOOP_TIMER_HEAP);
   AT(uv_loop_t, timer_heap.nelts, UV_LOOP_TIMERS);
   AT(uv_loop_t, time, UV_LOOP_TIME);
+  cr_expect_eq(sizeof(uv_loop_t), UV_LOOP_SIZE);
   AT(uv_handle_t, next_closing, UV_HANDLE_NEXT_CLOSING);
   AT(uv_timer_t, timeout, UV_TIMER_DUE);
   cr_expect_eq(offsetof(uv_timer_t, timer_cb) + sizeof(uv_timer_cb), UV_TIMER_HEAP_NODE);
