@@ -1,4 +1,4 @@
-# Unit tests are tests/unit/*.c (Criterion). End-to-end tests are tests/e2e/*.bats; ONLY=name runs one file.
+# docs/testing.md says what each target runs. Unit tests are tests/unit/*.c (Criterion).
 # Each tests/programs/NAME.c or tests/tools/NAME.c becomes $(BUILD)/tests/programs/NAME or $(BUILD)/tests/tools/NAME.
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
@@ -23,10 +23,15 @@ $(BUILD)/tests/programs/%: tests/programs/%.c
 node_modules/.package-lock.json: package.json package-lock.json
 	npm ci --no-audit --no-fund
 
-.PHONY: test test-build test-unit test-e2e test-setup
+HARNESS = BUILD="$(abspath $(BUILD))" tests/harness/run.mjs
+
+.PHONY: test test-all test-setup test-fetch test-build test-unit test-e2e
 test-setup:
 	@scripts/packages install build test
-	@$(MAKE) node_modules/.package-lock.json
+	@$(MAKE) -s test-fetch
+
+# Whatever else a test needs from the network is a prerequisite of this, so that no test fetches it.
+test-fetch: node_modules/.package-lock.json
 
 test-build: all $(BUILD)/tests/unit-tests $(TEST_PROGRAMS) $(TEST_TOOLS)
 
@@ -34,19 +39,19 @@ test-unit: $(BUILD)/tests/unit-tests
 	$< --jobs 2 --timeout 120
 
 test-e2e: test-build
-	BUILD="$(abspath $(BUILD))" bats --timing --print-output-on-failure tests/e2e/$(or $(ONLY),*).bats
+	$(HARNESS) $(if $(SANITIZE),--sanitized) $(ONLY)
 
-# One step after another: the end-to-end tests measure real time and need the cores to themselves.
+# One after another, since the end-to-end tests measure real time.
 test: test-setup
-	@$(MAKE) test-build
-	@$(MAKE) test-unit
-	@$(MAKE) test-e2e
+	@$(MAKE) -s test-build
+	@status=0; for kind in unit e2e; do $(MAKE) test-$$kind || status=1; done; exit $$status
+
+test-all:
+	@env -u MAKEFLAGS -u MAKELEVEL THOROUGH=1 .ci/run
 
 .PHONY: test-sanitize test-threads test-kernel soak
-test-sanitize: test-setup test-threads
-	@$(MAKE) SANITIZE=address,undefined test-build
-	@G_SLICE=always-malloc $(MAKE) SANITIZE=address,undefined test-unit
-	@G_SLICE=always-malloc tests/sanitized $(MAKE) SANITIZE=address,undefined test-e2e
+test-sanitize:
+	@G_SLICE=always-malloc tests/sanitized $(MAKE) SANITIZE=address,undefined test
 
 $(BUILD)/tests/ring-tsan: tests/tsan/ring.c probe/stream.c collector/source/ring_reader.c $(wildcard probe/*.h)
 	@mkdir -p $(@D)

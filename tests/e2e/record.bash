@@ -103,6 +103,6 @@ node_for_user() {
 
 # A Node of one major version, or Debian's, from the matrix's folder.
 find_node() {
-  make -s -C "$ROOT" "BUILD=$BUILD" "$BUILD/nodes/$1/bin/node" >&2
-  echo "$BUILD/nodes/$1/bin/node"
+  make -s -C "$ROOT" "build/nodes/$1/bin/node" >&2
+  echo "$ROOT/build/nodes/$1/bin/node"
 }
