@@ -58,8 +58,9 @@ unchanged() {
 }
 
 @test "a program that scribbles on its ring can neither crash nor hang us" {
-  for seed in 1 2 3 4 5 6; do
-    ((seed < 4)) || AS_TRACER=("$BUILD/tests/programs/refuse" perf)
+  for seed in $(seq "$(rounds 4 12)"); do
+    AS_TRACER=()
+    ((seed % 2)) || AS_TRACER=("$BUILD/tests/programs/refuse" perf)
     launched "$BUILD/tests/programs/scribbler" $seed
     holds '.complete and .duration_ns < 5e9'
   done
@@ -91,16 +92,43 @@ end_load() {
   grep -E '^State:\s+[RS]' "/proc/$TARGET/status"
 }
 
-our_programs() { bpftool prog list | grep 'name loopscope' || true; }
-# Of all but what another loopscope on the machine had there when the load began.
-kernel_is_clear() { ! our_programs | grep -vxFf programs-before; }
+# The ids of loopscope's eBPF programs. It fails if the kernel cannot be asked.
+our_programs() {
+  local programs
+  programs=$(bpftool prog list) || return
+  awk '/ name loopscope/ { print $1 }' <<<"$programs"
+}
 
-# The program's code is as its file has it, with no breakpoint left in.
-code_is_untouched() {
-  local site
-  for site in $("$BUILD/tests/tools/libuv-sites" "/proc/$TARGET/exe" | awk '/^0x/ {print $1}'); do
-    [[ $(dd if="/proc/$TARGET/mem" bs=1 skip=$((site)) count=1 status=none | od -An -tx1) != ' cc' ]] || return 1
-  done
+# Of all but what another loopscope on the machine had there at first.
+kernel_is_clear() {
+  our_programs >programs-now || return
+  [[ -z $(comm -13 <(sort programs-before) <(sort programs-now)) ]] || { echo "programs are left in the kernel"; return 1; }
+}
+
+# The program's code is as its file has it, with no breakpoint left in. It fails if there is no site to look at.
+code_is_untouched() { "$BUILD/tests/tools/libuv-sites" --compare "$TARGET"; }
+
+@test "the checks for what is left behind fail while loopscope is attached, and when they cannot look" {
+  needs_root
+  NODE=node start_express
+  our_programs >programs-before
+  code_is_untouched
+  OPTIONS=(--budget off)
+  attach -p "$TARGET"
+  run -1 kernel_is_clear
+  [[ $output == *'left in the kernel'* ]]
+  run -1 code_is_untouched
+  [[ $output == *'has been changed'* ]]
+  detach
+  eventually kernel_is_clear
+  code_is_untouched
+
+  # shellcheck disable=SC2317
+  bpftool() { return 1; }
+  run -1 kernel_is_clear
+  background sleep 30
+  TARGET=$PID run -1 code_is_untouched
+  [[ $output == *'no site'* ]]
 }
 
 @test "attaching and detaching again and again under load fails no request and leaves nothing in the kernel" {
@@ -188,16 +216,22 @@ loses_events() {
   holds '.findings == [] and (.loops[0] | .lag_ns.max < 3e8 and .idle_ns < 3e8)'
 }
 
-@test "lost events are counted, and no stall or wait is invented across the gap" {
+launch_flood() {
   touch go
   OPTIONS=(--threshold 300ms)
-  # After half a minute the program gives up on us, and we begin again.
-  for seconds in 1.5 31; do
-    background loopscope record --force -o trace "${OPTIONS[@]}" -- "$SCENES" flood 90000
-    TRACER=$PID
-    loses_events $seconds
-    rm trace calm
-  done
+  background loopscope record -o trace "${OPTIONS[@]}" -- "$SCENES" flood 90000
+  TRACER=$PID
+}
+
+@test "a program that gave up on us after half a minute is traced again" {
+  launch_flood
+  loses_events 31
+}
+
+@test "lost events are counted, and no stall or wait is invented across the gap" {
+  launch_flood
+  loses_events 1.5
+  rm trace calm
   needs_root
   start "$SCENES" flood 60000
   touch go
