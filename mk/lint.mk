@@ -9,16 +9,20 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | all
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-js lint-warnings format
+.PHONY: lint lint-tree lint-format lint-tidy lint-shell lint-js lint-warnings format
 lint:
 	@scripts/packages install build test lint
 	@$(MAKE) node_modules/.package-lock.json
-	@$(MAKE) -k lint-format lint-tidy lint-shell lint-js lint-warnings
+	@$(MAKE) -k lint-tree lint-format lint-shell lint-js lint-warnings lint-tidy
+
+lint-tree:
+	@scripts/check-tree.mjs
+	@tests/harness/run.mjs --check
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
-lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call files,$(PROJECT_FOLDERS),*.c))
 
 lint-shell:
 	@shellcheck -x -P SCRIPTDIR $(SHELL_FILES)
@@ -28,7 +32,7 @@ lint-js:
 	npx tsc
 
 lint-warnings:
-	@$(MAKE) -s BUILD=build-lint WERROR=1 all build-lint/demo-server
+	@$(MAKE) -s BUILD=build-lint WERROR=1 CFLAGS=-O2 all build-lint/demo-server
 
 format:
 	@clang-format -i $(C_FILES)
