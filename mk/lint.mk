@@ -1,18 +1,21 @@
 PROJECT_FOLDERS := $(wildcard trace probe bpf collector viewer classroom cli demo tests packaging scripts)
 C_FILES := $(sort $(shell find $(PROJECT_FOLDERS) -name node_modules -prune -o -name "*.[ch]" -print))
-SHELL_FILES = $(shell find $(PROJECT_FOLDERS) -name '*.bats' -o -name '*.bash') \
+SHELL_FILES = $(call files,$(PROJECT_FOLDERS),*.bats) $(call files,$(PROJECT_FOLDERS),*.bash) \
   $(shell grep -rlsE --exclude-dir=node_modules '^#!.*\b(ba)?sh$$' .ci $(PROJECT_FOLDERS))
 TIDY_FLAGS = $(LANGUAGE) $(INCLUDES) -Iprobe
+# Nearly all of clang-tidy's time goes to the analyzer's search of paths, so only `make test-all` lets that run its course.
+TIDY_DEPTH := $(if $(THOROUGH),,-Xclang -analyzer-config -Xclang max-nodes=25000)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | all
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_DEPTH) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 .PHONY: lint lint-tree lint-format lint-tidy lint-shell lint-js lint-warnings format
 lint:
 	@scripts/packages install build test lint
 	@$(MAKE) node_modules/.package-lock.json
+	@$(if $(THOROUGH),rm -rf $(BUILD)/tidy)
 	@$(MAKE) -k lint-tree lint-format lint-shell lint-js lint-warnings lint-tidy
 
 lint-tree:

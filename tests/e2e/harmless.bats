@@ -61,7 +61,7 @@ unchanged() {
   for seed in $(seq "$(rounds 4 12)"); do
     AS_TRACER=()
     ((seed % 2)) || AS_TRACER=("$BUILD/tests/programs/refuse" perf)
-    launched "$BUILD/tests/programs/scribbler" $seed
+    launched "$BUILD/tests/programs/scribbler" "$seed"
     holds '.complete and .duration_ns < 5e9'
   done
 }

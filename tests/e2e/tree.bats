@@ -9,7 +9,7 @@ setup() {
   common_setup
   git init -q .
   write scripts/layers.tsv "$(<"$ROOT/scripts/layers.tsv")"
-  for header in trace/{event,reader}.h collector/{fold/fold,record/pass}.h viewer/text.h probe/x86_64/hook.h; do write $header; done
+  for header in trace/{event,reader}.h collector/{fold/fold,record/pass}.h viewer/text.h probe/x86_64/hook.h; do write "$header"; done
   write collector/record/pass.c '#include "collector/fold/fold.h"' '#include "trace/reader.h"'
   write collector/runtime/node/v8.c 'bool is_node; char *advice = "Use setImmediate";'
   write collector/arch/x86_64/decode.c 'int id = X86_INS_MOV;'
