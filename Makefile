@@ -17,7 +17,7 @@ ARCH_INCLUDES := $(addprefix -iquote ,$(wildcard $(addsuffix /$(ARCH),trace prob
 files = $(sort $(shell find $(1) \( -name node_modules $(patsubst %,-o -name %,$(filter-out $(ARCH),$(PROCESSORS))) \) -prune \
   -o -name '$(2)' -print))
 
-LIBRARIES := glib-2.0 libuv libbpf sqlite3 libzstd ncursesw libelf libdw capstone jansson libmicrohttpd libprotobuf-c
+LIBRARIES := glib-2.0 libuv libbpf sqlite3 libzstd ncursesw libelf libdw capstone jansson libmicrohttpd libprotobuf-c zlib
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes $(if $(WERROR),-Werror)
 # Unlike gcc, clang counts an int that is stored in an enum as a conversion.
 WARNINGS += $(if $(findstring clang,$(CC)),-Wno-sign-conversion)
