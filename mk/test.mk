@@ -1,6 +1,6 @@
 # docs/testing.md says what each target runs. Unit tests are tests/unit/*.c (Criterion).
 # Each tests/programs/NAME.c or tests/tools/NAME.c becomes $(BUILD)/tests/programs/NAME or $(BUILD)/tests/tools/NAME.
-UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call files,tests/unit,*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
