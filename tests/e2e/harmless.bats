@@ -113,7 +113,6 @@ code_is_untouched() { "$BUILD/tests/tools/libuv-sites" --compare "$TARGET"; }
   NODE=node start_express
   our_programs >programs-before
   code_is_untouched
-  OPTIONS=(--budget off)
   attach -p "$TARGET"
   run -1 kernel_is_clear
   [[ $output == *'left in the kernel'* ]]

@@ -7,9 +7,10 @@ SCENES=$BUILD/tests/programs/scenes
 OPTIONS=()
 
 # Attaches in the background with OPTIONS, sets TRACER, and returns once all is in place.
+# With a budget, how much is traced would depend on what else the machine does, so there is none unless BUDGET says.
 attach() {
   rm -f tracer.log
-  background "${AS_TRACER[@]}" loopscope record --force -o trace "${OPTIONS[@]}" "$@" 2>tracer.log
+  background "${AS_TRACER[@]}" loopscope record --force -o trace --budget "${BUDGET:-off}" "${OPTIONS[@]}" "$@" 2>tracer.log
   TRACER=$PID
   eventually grep -q 'recording to' tracer.log || { cat tracer.log; return 1; }
 }
