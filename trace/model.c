@@ -1,5 +1,7 @@
 #include "trace/model.h"
 
+#include <string.h>
+
 const char *phase_name(enum phase phase) {
   static const char *const names[PHASE_STATES] = {"timers",  "pending", "idle", "prepare", "poll",   "check",
                                                   "closing", "unknown", "wait", "startup", "outside"};
@@ -63,6 +65,15 @@ const char *cause_name(enum cause cause) {
       [CAUSE_WRITE_BACKLOG] = "write-backlog",
   };
   return names[cause];
+}
+
+bool cause_is(const char *name, enum cause cause) {
+  return name && strcmp(name, cause_name(cause)) == 0;
+}
+
+bool cause_comes_from_outside(const char *name) {
+  return cause_is(name, CAUSE_CPU_STARVED) || cause_is(name, CAUSE_STOPPED) || cause_is(name, CAUSE_PAGING) ||
+         cause_is(name, CAUSE_HEAP_LIMIT);
 }
 
 enum phase segment_phase(enum segment segment) {

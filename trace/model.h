@@ -198,6 +198,8 @@ enum cause {
   CAUSE_COUNT,
 };
 const char *cause_name(enum cause cause);
+bool cause_is(const char *name, enum cause cause);
+bool cause_comes_from_outside(const char *name);  // it befalls whatever code happens to be running
 
 enum episode_kind {
   EPISODE_STALL,

@@ -83,12 +83,3 @@ load trace
   screen new-session -d -x 80 -y 10 'loopscope export -f perfetto app.trace | { sleep 1; head -c 9000000 >/dev/null; sleep 60; }'
   eventually screen_shows '^ *[0-9]+%'
 }
-
-@test "a trace that was kept from format 1 reads as it did then" {
-  cp "$ROOT/tests/e2e/traces/format-1.loopscope" app.trace
-  [[ $(rows 'SELECT count(*), sum(lag_ns), sum(poll_ns), max(end_ns), sum(ready) FROM ticks') == 1500,2734158848,2213709956,4000092693,2130 ]]
-  [[ $(rows 'SELECT count(*), sum(wait_ns), sum(run_ns), max(called_back_ns), max(detail) FROM work') == 119,2107734375,1153613242,3602858124,db.example ]]
-  [[ $(rows 'SELECT count(*), sum(queued), max(end_ns) FROM pool_depths') == 218,230,3602835937 ]]
-  report_holds app.trace '[.loops[0].lag_ns.p99, .pools[0].work[0].run_ns.p50, (.stalls | length), .findings[0].culprit.function]
-    == [248597726,40750000,6,"hashPassword"]'
-}

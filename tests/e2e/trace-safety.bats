@@ -34,8 +34,8 @@ small() { synthetic-trace --ticks 100 --work 0 --duration 1s "$@"; }
 
 @test "killed at any instant, the writer leaves a sound trace that is marked incomplete" {
   RANDOM=1
-  for round in {1..25}; do
-    background synthetic-trace --ticks 900000000 --work 9000000 --stalls 5000 --duration 1h --max-size 4M "$round.trace"
+  for round in $(seq "$(rounds 8 25)"); do
+    background synthetic-trace --everything --ticks 900000000 --work 9000000 --stalls 5000 --duration 1h --max-size 4M "$round.trace"
     eventually test -s "$round.trace"
     sleep "0.$((RANDOM % 3))$((RANDOM % 10))"
     kill -KILL "$PID"
@@ -91,7 +91,8 @@ survives() {
   local command
   for command in report 'report --json --from 0.5s' 'report --html' 'export -f perfetto' 'export -f folded' sql; do
     local arguments=("$1")
-    [[ $command != sql ]] || arguments+=('SELECT * FROM ticks, (SELECT max(detail) FROM work), (SELECT sum(queued) FROM pool_depths)')
+    [[ $command != sql ]] || arguments+=('SELECT * FROM ticks, (SELECT max(detail) FROM work), (SELECT sum(queued) FROM pool_depths),
+      (SELECT max(function) FROM profile JOIN stack_frames USING (stack)), (SELECT max(gc_ns) FROM vitals)')
     if ! (
       [[ $BUILD == *sanitize* ]] || ulimit -v 400000
       # shellcheck disable=SC2086
@@ -105,9 +106,9 @@ survives() {
 }
 
 @test "scribbled bytes give a refusal or a partial view, never a crash" {
-  synthetic-trace --ticks 3000 --work 300 --duration 3s whole
+  synthetic-trace --everything --ticks 3000 --work 300 --duration 3s whole
   RANDOM=2
-  for round in {1..20}; do
+  for round in $(seq "$(rounds 6 20)"); do
     cp whole scribbled
     for _ in {1..10}; do
       printf '%b' "\\x$((RANDOM % 100))\\xff" | dd of=scribbled bs=1 seek=$(((RANDOM * 32768 + RANDOM) % $(stat -c %s whole))) conv=notrunc status=none
@@ -117,14 +118,14 @@ survives() {
 }
 
 @test "absurd values in any column never cause a crash" {
-  synthetic-trace --ticks 3000 --work 300 --duration 3s --unfinished whole
+  synthetic-trace --everything --ticks 3000 --work 300 --duration 3s --unfinished whole
   sqlite3 whole 'PRAGMA journal_mode = DELETE'
   # Keys are left alone, so that the rows are still found.
   sqlite3 whole "SELECT 'UPDATE ' || t.name || ' SET [' || c.name || '] = @;' FROM sqlite_schema t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND NOT pk AND c.name NOT IN ('owner', 'series', 'process', 'loop', 'kind')" >changes
   RANDOM=3
   for value in NULL -1 9223372036854775807 -9223372036854775808 "x'ff00ff'" "printf('%.99999c', 'x')"; do
-    for round in {1..5}; do
+    for round in $(seq "$(rounds 2 5)"); do
       cp whole absurd
       while read -r change; do ((RANDOM % 4)) || echo "${change/@/$value}"; done <changes |
         sqlite3 -cmd 'PRAGMA synchronous = OFF' absurd
@@ -159,12 +160,12 @@ survives() {
   report_holds trace '.loops[0].ticks > 50000'
 }
 
-@test "a recorder whose trace was replaced leaves the new one alone" {
-  background synthetic-trace --live --ticks 100 --duration 1s trace
+@test "a recorder whose trace was replaced fails, and leaves the new one alone" {
+  background synthetic-trace --live --ticks 100 trace
   local first=$PID
   eventually test -s trace-wal
   background synthetic-trace --live --force --loops 1 trace
-  wait "$first"
+  ! wait "$first" || false
   eventually report_holds trace '(.loops | length) == 1 and .duration_ns > 2e9'
 }
 

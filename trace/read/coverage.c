@@ -112,32 +112,36 @@ static bool review_loop(struct review *review, const struct loop_status *status)
     review->missed[GAP_UNOBSERVED] = EVERYTHING;
     review->coverage.unobserved_ns = MAX(review->coverage.unobserved_ns, unobserved_ns);
   }
-  if (totals.state_ns[PHASE_UNKNOWN] > totals.busy_ns / 100) review->missed[GAP_UNPHASED] = PHASES;
+  bool unphased = totals.state_ns[PHASE_UNKNOWN] > totals.busy_ns / 100;
+  if (unphased) review->missed[GAP_UNPHASED] = PHASES;
+  // Format 1 says nothing of a pool in which it saw no work, but it traced work whenever it traced phases.
+  if (unphased && trace->format == 1 && status->process->libuv && !trace_pool(trace, loop->process))
+    review->missed[GAP_UNTRACED_WORK] = WORK;
   if (totals.busy_ns > ENOUGH_TO_SAMPLE_NS &&
       reader_sampled_ns(trace, loop->id, review->range) < totals.busy_ns / 2)
     review->missed[GAP_UNSAMPLED] = PROFILE;
   return totals.utilization >= 0;
 }
 
-struct pool_review {
-  struct range range;
-  int64_t untraced_since_ns, untraced_ns;
-};
-
-static bool add_untraced(void *context, const struct pool_depth *depth) {
-  struct pool_review *pool = context;
-  if (pool->untraced_since_ns >= 0)
-    pool->untraced_ns += overlap_ns(pool->range, pool->untraced_since_ns, depth->time_ns);
-  pool->untraced_since_ns = depth->queued < 0 ? depth->time_ns : UNMEASURED;
-  return true;
+// Times are unpacked only from the few blocks that have a depth which was not measured.
+static int64_t untraced_ns(struct trace *trace, int64_t process, struct range range) {
+  int64_t total_ns = 0;
+  g_auto(scoped_scan) scan = scan_begin(trace, process, SERIES_DEPTHS, range);
+  for (struct block *block; (block = scan_next(&scan));) {
+    const int64_t *queued = block_column(block, POOL_QUEUED);
+    for (size_t i = 0; i < block->count; i++)
+      if (queued[i] < 0)
+        total_ns += overlap_ns(range, block_column(block, ROW_START)[i], block_column(block, ROW_END)[i]);
+  }
+  return total_ns;
 }
 
 static void review_pool(struct review *review, const struct process *process) {
-  struct pool_review pool = {review->range, UNMEASURED, 0};
-  trace_visit_pool_depths(review->trace, process->id, review->range, add_untraced, &pool);
+  struct pool_depth last = trace_pool(review->trace, process->id)->now;
   int64_t end_ns = process->end_ns >= 0 ? process->end_ns : review->trace->recording.duration_ns;
-  add_untraced(&pool, &(struct pool_depth){.time_ns = end_ns});
-  if (pool.untraced_ns >= tolerance_ns(review)) review->missed[GAP_UNTRACED_WORK] = WORK;
+  int64_t missed_ns = untraced_ns(review->trace, process->id, review->range);
+  if (last.time_ns >= 0 && last.queued < 0) missed_ns += overlap_ns(review->range, last.time_ns, end_ns);
+  if (missed_ns >= tolerance_ns(review)) review->missed[GAP_UNTRACED_WORK] = WORK;
 }
 
 static void review_processes(struct review *review) {

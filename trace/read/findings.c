@@ -5,10 +5,6 @@
 #include "trace/read/internal.h"
 #include "trace/read/sums.h"
 
-bool cause_is(const char *name, enum cause cause) {
-  return g_str_equal(name, cause_name(cause));
-}
-
 // A number for each function, whichever of its lines a frame is at; 0 for no frame.
 static int64_t function_number(struct trace *trace, GHashTable *functions, int64_t id) {
   const struct frame *frame = trace_frame(trace, id);
@@ -19,12 +15,6 @@ static int64_t function_number(struct trace *trace, GHashTable *functions, int64
   return *number;
 }
 
-// These befall whatever code happens to be running.
-static bool comes_from_outside(const char *cause) {
-  return cause_is(cause, CAUSE_CPU_STARVED) || cause_is(cause, CAUSE_STOPPED) ||
-         cause_is(cause, CAUSE_PAGING) || cause_is(cause, CAUSE_HEAP_LIMIT);
-}
-
 // Where the number of an episode's problem is kept. Format 1 has no parts to say what else a function spent
 // its time on, so there each cause stays a finding of its own.
 static int64_t *problem_number(struct trace *trace, GHashTable *numbers, const struct episode *episode,
@@ -32,7 +22,7 @@ static int64_t *problem_number(struct trace *trace, GHashTable *numbers, const s
   int64_t cause = word_of(episode->cause);
   if (trace->format == 1) return sum_of(numbers, 0, cause, function);
   if (episode->kind == EPISODE_FAULT) return sum_of(numbers, EPISODE_FAULT, cause, function);
-  if (comes_from_outside(episode->cause)) return sum_of(numbers, EPISODE_STALL, cause);
+  if (cause_comes_from_outside(episode->cause)) return sum_of(numbers, EPISODE_STALL, cause);
   if (function) return sum_of(numbers, EPISODE_STALL, 0, function);
   return sum_of(numbers, EPISODE_STALL, cause, 0, word_of(episode->package));
 }

@@ -14,5 +14,3 @@ struct problem {
 
 // Marks those that are part of another, and sorts the array of struct problem.
 void problems_rank(GArray *problems, bool relate);
-
-bool cause_is(const char *name, enum cause cause);
