@@ -30,7 +30,8 @@ void trace_release(struct trace *trace);
 
 const char *trace_path(const struct trace *trace);
 const char *trace_damage(const struct trace *trace);  // NULL while all that was read was sound
-// Incomplete, and written to in the last few seconds. Incomplete and not growing means cut short.
+// Incomplete, and at the last refresh its recorder was alive and writing. Incomplete and not growing means
+// cut short.
 bool trace_growing(const struct trace *trace);
 // Writes a self-contained copy of this instant to a new file, as trace_writer_open would create it.
 bool trace_save(struct trace *trace, const char *path, bool force, GError **error);

@@ -67,6 +67,8 @@ tour() {
   press Tab && matches "stalls-$1"
   press Tab g 6.7s Enter && matches "pool-$1"
   press Tab && matches "output-$1"
+  press Tab && matches "profile-$1"
+  press Tab && matches "handles-$1"
   press 1 '?' && matches "help-$1"
 }
 
@@ -114,14 +116,61 @@ tour() {
 
 @test "tables sort and search" {
   view 100x30
-  press 3 '>'
-  shows '▸150ms +2 '
+  press 3 '>' '>'
+  shows '▸[0-9] +150ms +2 '
   press / POOL Enter
   shows 'Raise UV_THREADPOOL_SIZE'
   press / absent Enter
   shows "Nothing here matches 'absent'"
   press 2 / 作業 Enter Enter
   shows 'node 作業.js  pid 4161'
+}
+
+@test "the profile narrows to a request, a phase, a function and a stretch" {
+  view 120x36
+  press 6
+  shows '~3.74s busy, from 374 samples'
+  press w Down Enter
+  shows 'POST /login, .*~1.00s busy'
+  shows '▸ +85% +850ms .*hashPassword +auth.js:4 +pbkdf2Sync'
+  press Escape
+  shows '▸ +59% .*listOrders|▸ +23% .*hashPassword'
+  press w w w End Enter
+  shows 'timers phase, '
+  shows '▸ +100% .*expireKeys'
+  press Escape
+  shows '~3.74s busy'
+  press / login Enter Enter
+  shows 'flame graph of login, ~1.00s'
+  shows '▏hashPassword 85%'
+  press Escape
+  shows 'flame graph ─'
+  press g 9s Enter m Right
+  shows '00:09.0 to 00:09.4: ~160ms busy, from only 16 samples'
+  press ']'
+  shows 'No samples here'
+}
+
+@test "what was only watched is marked as estimated, and vitals have lanes" {
+  view 120x48
+  shows 'heap .* 64.0 MB'
+  shows 'gc .* 9%'
+  press N
+  shows '~700ms in poll'
+  shows 'tracing +.*▒ watched ▒'
+  shows 'busy ~.*lag p99 ~'
+  shows '25% watched'
+}
+
+@test "with no finding, stalls are ruled out only as far as the trace saw" {
+  "$BUILD/tests/tools/synthetic-trace" --ticks 500 --stalls 0 --work 0 --loops 1 --duration 2s --force fixed.trace
+  sqlite3 fixed.trace 'UPDATE threads SET end_ns = (SELECT max(end_ns) FROM blocks)'
+  view 120x30
+  press 3
+  shows 'No finding: no loop was busy for 50.0ms'
+  sqlite3 fixed.trace 'UPDATE recording SET lost_events = 1'
+  press 1 3
+  shows 'a stall cannot be ruled out, because events were lost'
 }
 
 @test "the mouse chooses tabs, places the cursor and zooms" {
@@ -205,11 +254,13 @@ tour() {
 }
 
 @test "a growing trace is followed, sleeps while paused, and is incomplete once its recorder is killed" {
-  background "$BUILD/tests/tools/synthetic-trace" --live --duration 120s --keep 2s live.trace
+  background "$BUILD/tests/tools/synthetic-trace" --everything --live --duration 120s --keep 2s live.trace
   eventually loopscope report live.trace
   start 100x30 'loopscope view live.trace'
   shows '● live'
   shows 'reaches back [0-9.]+s'
+  press 6
+  shows 'formatPrices'
   press Space
   shows '○ paused'
   eventually sleeps_soundly "$(viewer_pid)"
@@ -222,7 +273,7 @@ tour() {
 
 @test "forged figures in a trace break nothing" {
   local table value seed=0 changes
-  for table in recording processes threads loop_totals loop_summaries pools work_kinds episodes samples frames stretches annotations output; do
+  for table in recording processes threads loop_totals loop_summaries pools work_kinds episodes samples parts requests calls handle_groups frames stretches annotations output; do
     for value in 9223372036854775807 -9223372036854775807 2147483647 NULL; do
       seed=$((seed + 1))
       # A different third of the columns each time, so that the rows are still found.
@@ -254,7 +305,7 @@ tour() {
 }
 
 @test "seeded random keys and resizes in a terminal" {
-  local keys=(Tab BTab Enter Up Down Left Right PageUp PageDown Home End + + - n N z a . ',' '[' ']' '<' '>' w f t c '?' C-l Space)
+  local keys=(Tab BTab Enter Up Down Left Right PageUp PageDown Home End + + - n N z a . ',' '[' ']' '<' '>' w f t c m u '?' C-l Space)
   view 80x24
   RANDOM=5
   for _ in {1..60}; do

@@ -4,14 +4,15 @@ load trace
 
 @test "the documented queries give rows, and in stock sqlite3 too unless they need blocks" {
   local count=0 stock=0 query
+  synthetic-trace --everything --ticks 60000 --force app.trace
   while IFS= read -rd '' query; do
     [[ -n $(rows "$query") ]]
     count=$((count + 1))
-    [[ ! $query =~ (FROM|JOIN)\ (ticks|phases|work)\  ]] || continue
+    [[ ! $query =~ (FROM|JOIN)\ (ticks|phases|work|profile|vitals)\  ]] || continue
     [[ $(sqlite3 -readonly -json app.trace "$query" | jq length) == $(loopscope sql --json app.trace "$query" | jq length) ]]
     stock=$((stock + 1))
   done < <(blocks_of sql trace-format.md)
-  ((count == 7 && stock == 4))
+  ((count == 10 && stock == 4))
 }
 
 @test "every documented column exists" {
@@ -20,7 +21,7 @@ load trace
     loopscope sql app.trace "SELECT $(grep -oP '`\K\w+(?=`)' <<<"$columns" | paste -sd,) FROM $table LIMIT 1"
     count=$((count + 1))
   done < <(grep '^| `' "$ROOT/docs/trace-format.md")
-  ((count == 17))
+  ((count == 22))
 }
 
 @test "ticks, phases, summaries and totals agree" {
@@ -30,6 +31,20 @@ load trace
   [[ $(rows "SELECT sum(duration_ns) FROM phases WHERE phase = 'check'") == $(rows 'SELECT sum(check_ns) FROM ticks') ]]
   [[ $(rows 'SELECT kind, count(*), max(wait_ns) FROM work GROUP BY 1') == $(rows 'SELECT kind, count, max_wait_ns FROM work_kinds ORDER BY 1') ]]
   [[ $(rows 'SELECT count(poll_ns), count(handles), count(*) > 0 FROM ticks WHERE unphased_ns > 0') == 0,0,1 ]]
+}
+
+@test "the profile, its stacks, requests, parts, vitals and handles can be joined" {
+  synthetic-trace --everything --ticks 6000 --force app.trace
+  [[ $(rows 'SELECT abs(sum(weight_ns) - (SELECT sum(busy_ns) FROM loops)) < 3e7 FROM profile') == 1 ]]
+  [[ $(rows "SELECT DISTINCT function, route FROM profile JOIN stack_frames USING (stack) JOIN requests ON id = request
+    WHERE awaiting AND application") == listOrders,/shops/:shop/count ]]
+  [[ $(rows 'SELECT count(DISTINCT stack) FROM stack_frames') == "$(rows 'SELECT count(*) FROM (SELECT stack FROM profile UNION SELECT stack FROM samples)')" ]]
+  [[ $(rows "SELECT DISTINCT process_name, method, route, waiting, (SELECT sum(time_ns) FROM parts WHERE episode = id) = duration_ns
+    FROM stalls WHERE cause = 'crypto'") == shop-api,POST,/login,31,1 ]]
+  [[ $(rows 'SELECT heap_bytes, throttled_ns FROM vitals WHERE process = 1 AND time_ns BETWEEN 1e9 AND 2e9') == 35000000, ]]
+  [[ $(rows "SELECT function, period_ns FROM handles WHERE loop = 1 AND kind = 'timer'") == expireKeys,1000000000 ]]
+  query='SELECT count(*), total(weight_ns) FROM profile WHERE'
+  [[ $(rows "$query time_ns < 1e9 OR time_ns > 50e9") == "$(rows "$query +time_ns < 1e9 OR +time_ns > 50e9")" ]]
 }
 
 @test "a condition that is pushed down gives the same rows as one that is not" {

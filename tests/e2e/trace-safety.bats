@@ -2,9 +2,6 @@
 # shellcheck disable=SC2016,SC2154
 load trace
 
-# shellcheck disable=SC2034
-BATS_TEST_RETRIES=0
-
 is_sound() { [[ $(sqlite3 "$1" 'PRAGMA integrity_check') == ok ]]; }
 small() { synthetic-trace --ticks 100 --work 0 --duration 1s "$@"; }
 
@@ -47,7 +44,6 @@ small() { synthetic-trace --ticks 100 --work 0 --duration 1s "$@"; }
 
 @test "a stall that was going on when the recorder died keeps its culprit" {
   synthetic-trace --unfinished dead.trace
-  touch -d '1 minute ago' dead.trace-wal
   run -0 loopscope report dead.trace
   [[ $output == *'had not ended'*'cut short'* && ! -e dead.trace-wal ]]
   report_holds dead.trace '.stalls[-1] | .ongoing and .culprit.line > 0'

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "viewer/screen/actions.h"
-#include "viewer/screen/session.h"
+#include "viewer/screen/controller.h"
 
 static struct terminal_client client;
 static int width = 80, height = 24;
@@ -70,13 +70,13 @@ int main(int argc, char **argv) {
   if (argc != 4) return ERROR_USAGE;
   g_autoptr(GError) error = NULL;
   struct screen_options options = {.trace_path = argv[1]};
-  struct session *session = session_open(&options, &error);
-  if (!session) {
+  struct controller *controller = controller_open(&options, &error);
+  if (!controller) {
     fprintf(stderr, "%s\n", error->message);
     return ERROR_FAILED;
   }
-  client = session_client(session);
+  client = controller_client(controller);
   int status = play_random((guint32)atoi(argv[2]), atoi(argv[3]));
-  session_close(session);
+  controller_close(controller);
   return status;
 }

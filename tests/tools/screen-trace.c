@@ -28,6 +28,11 @@ static const struct frame hashing[] = {NATIVE("sha512_block"),
                                        CALLERS};
 static const struct frame parsing[] = {NATIVE("JsonParser"), OWN("loadUser", "users.js", 9),
                                        OWN("login", "routes.js", 15), CALLERS};
+static const struct frame querying[] = {
+    {FRAME_JS, false, "parseRow", "/srv/node_modules/pg/lib/result.js", 60, 1, .package = "pg"},
+    CALLERS,
+    {FRAME_JS, true, "listOrders", "db.js", 5, 3, .awaiting = true}};
+static const struct request login = {"POST", "/login"}, orders = {"GET", "/shops/:shop/orders"};
 static const struct frame matching[] = {OWN("検証\033]0;owned\a\033[2J", "\xff\xe2\x80\xaesj.入力", 1),
                                         CALLERS};
 
@@ -46,6 +51,7 @@ static const struct stall {
 };
 
 static struct stretch sampled = {0, STRETCH_SAMPLED, 1, 9600 * MS, 10800 * MS, 0};
+static struct stretch watched = {0, STRETCH_WATCHED, SICK_LOOP, 2000 * MS, 5000 * MS, 0};
 static struct stretch lost = {0, STRETCH_LOST, 1, 11000 * MS, 11600 * MS, 300};
 
 static void write_stall(struct trace_writer *writer, const struct stall *stall) {
@@ -63,11 +69,61 @@ static void write_stall(struct trace_writer *writer, const struct stall *stall) 
       .culprit = trace_write_frame(writer, &stall->frames[stall->culprit]),
       .stack = trace_write_stack(writer, stall->frames, stall->depth),
       .samples = 40,
+      .request = stall->frames == matching ? 0 : trace_write_request(writer, &login),
+      .trigger = stall->frames == matching ? "a timer" : NULL,
+      .waiting = stall->frames == hashing ? 31 : 0,
   };
   struct sample_group groups[] = {
       {episode.stack, THREAD_RUNNING, 30},
       {trace_write_stack(writer, parsing, G_N_ELEMENTS(parsing)), THREAD_RUNNING, 10}};
   trace_write_episode(writer, &episode, groups, G_N_ELEMENTS(groups));
+  struct part parts[] = {
+      {stall->cause, stall->detail, NULL, episode.culprit, stall->duration_ns / 4 * 3},
+      {"json", "JSON.parse", NULL, trace_write_frame(writer, &parsing[1]), stall->duration_ns / 4}};
+  trace_write_parts(writer, episode.id, parts, stall->frames == hashing ? 2 : 1);
+}
+
+// One sample for each 10 ms of the first loop's stalls, and one for each 40 ms of the rest.
+static void write_profile(struct trace_writer *writer) {
+  for (int64_t time_ns = 0; time_ns < DURATION_NS; time_ns += 10 * MS) {
+    const struct stall *stall = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(stalls); i++)
+      if (stalls[i].loop == 1 && time_ns >= stalls[i].start_ns &&
+          time_ns < stalls[i].start_ns + stalls[i].duration_ns)
+        stall = &stalls[i];
+    if (!stall && time_ns % (40 * MS)) continue;
+    bool timer = !stall && time_ns % (200 * MS) == 0;
+    struct profile_sample sample = {time_ns, 10 * MS, .phase = timer ? PHASE_TIMERS : PHASE_POLL};
+    sample.stack = stall   ? trace_write_stack(writer, stall->frames, stall->depth)
+                   : timer ? trace_write_stack(writer,
+                                               (const struct frame[]){OWN("expireKeys", "cache.js", 12),
+                                                                      NATIVE("uv_run"), NATIVE("main")},
+                                               3)
+                           : trace_write_stack(writer, querying, G_N_ELEMENTS(querying));
+    if (!timer) sample.request = trace_write_request(writer, stall ? &login : &orders);
+    trace_write_profile_sample(writer, 1, &sample);
+  }
+}
+
+static void write_holdings(struct trace_writer *writer) {
+  for (int64_t second = 0; second < 12; second++) {
+    struct vitals vitals;
+    memset(&vitals, UNMEASURED, sizeof vitals);
+    vitals.time_ns = second * NS_PER_S;
+    vitals.value[VITAL_RESIDENT_BYTES] = (80 + second * 12) * 1000000;
+    vitals.value[VITAL_HEAP_BYTES] = (20 + second * 11) * 1000000;
+    vitals.value[VITAL_HEAP_LIMIT_BYTES] = 150000000;
+    vitals.value[VITAL_GC_NS] = second * second * 10 * MS;
+    vitals.value[VITAL_MAJOR_FAULTS] = 0;
+    trace_write_vitals(writer, 1, &vitals);
+  }
+  int64_t callback = trace_write_frame(writer, &(struct frame)OWN("expireKeys", "cache.js", 12));
+  const struct handle handles[] = {
+      {HANDLE_TIMER, NULL, callback, 1, UNMEASURED, UNMEASURED, UNMEASURED, 200 * MS, true},
+      {HANDLE_LISTENER, ":8080", 0, 1, 12, UNMEASURED, UNMEASURED, UNMEASURED},
+      {HANDLE_CONNECTION, "to 10.0.0.7:5432", 0, 4, UNMEASURED, 65536, 9 * NS_PER_S, UNMEASURED},
+      {HANDLE_CHILD, "convert\033[2J", 0, 1, UNMEASURED, UNMEASURED, UNMEASURED, UNMEASURED}};
+  trace_write_handles(writer, 1, 11 * NS_PER_S, handles, G_N_ELEMENTS(handles));
 }
 
 static struct tick tick_at(int64_t loop, int64_t start_ns, int64_t period_ns) {
@@ -100,7 +156,8 @@ static void write_loop(struct trace_writer *writer, int id) {
                             .end_ns = UNMEASURED,
                             .exit_code = UNMEASURED,
                             .exit_signal = UNMEASURED,
-                            .pool_threads = WORKERS};
+                            .pool_threads = WORKERS,
+                            .name = id == 1 ? "shop-api" : NULL};
   trace_write_process(writer, &process);
   struct loop loop = {.process = process.id, .tid = process.pid, .name = "main", .end_ns = UNMEASURED};
   trace_write_loop(writer, &loop);
@@ -152,7 +209,8 @@ static void write_pool(struct trace_writer *writer) {
                           .advice = "Raise UV_THREADPOOL_SIZE.",
                           .running_ns = UNMEASURED,
                           .asleep_ns = UNMEASURED,
-                          .runnable_ns = UNMEASURED};
+                          .runnable_ns = UNMEASURED,
+                          .waiting = UNMEASURED};
   trace_write_episode(writer, &fault, NULL, 0);
 }
 
@@ -178,9 +236,12 @@ int main(int argc, char **argv) {
   if (writer) {
     for (int id = 1; id <= LOOPS; id++) write_loop(writer, id);
     for (size_t i = 0; i < G_N_ELEMENTS(stalls); i++) write_stall(writer, &stalls[i]);
+    write_profile(writer);
+    write_holdings(writer);
     write_pool(writer);
     write_marks_and_output(writer);
     trace_write_stretch(writer, &sampled);
+    trace_write_stretch(writer, &watched);
     trace_write_stretch(writer, &lost);
     recording.duration_ns = DURATION_NS;
     recording.lost_events = lost.count;

@@ -97,6 +97,16 @@ Test(trace_coverage, totals_outlast_what_retention_drops) {
   expect_gaps(SECONDS(52, 60), "", NULL);
 }
 
+// Copies one of the trace's files, and returns the copy's path.
+static char *copy_with(const char *suffix) {
+  g_autofree char *original = g_strconcat(path, suffix, NULL), *bytes = NULL;
+  char *copy = g_strconcat(path, ".copy", suffix, NULL);
+  size_t size;
+  cr_assert(g_file_get_contents(original, &bytes, &size, NULL) &&
+            g_file_set_contents(copy, bytes, (gssize)size, NULL));
+  return copy;
+}
+
 Test(trace_coverage, a_copy_without_its_log_covers_only_what_it_holds) {
   begin();
   write_seconds(0, 5, SEGMENT_POLL, true);
@@ -106,13 +116,21 @@ Test(trace_coverage, a_copy_without_its_log_covers_only_what_it_holds) {
                SQLITE_OK);
   sqlite3_close(handle);
   write_seconds(5, 10, SEGMENT_POLL, true);
-  g_autofree char *copy = g_strconcat(path, ".copy", NULL), *bytes = NULL;
-  size_t size;
-  cr_assert(g_file_get_contents(path, &bytes, &size, NULL) &&
-            g_file_set_contents(copy, bytes, (gssize)size, NULL));
+  g_autofree char *copy = copy_with("");
   trace_close(trace);
   trace = trace_open(copy, NULL);
   expect_gaps(ALL_TIME, "slpwf", "without its -wal");
   expect_gaps(SECONDS(0, 5), "", NULL);
+  file_remove(copy);
+}
+
+Test(trace_coverage, a_fresh_copy_with_its_log_has_no_recorder) {
+  begin();
+  write_seconds(0, 5, SEGMENT_POLL, true);
+  g_autofree char *copy = copy_with(""), *log = copy_with("-wal");
+  trace_close(trace);
+  trace = trace_open(copy, NULL);
+  cr_assert(trace_recording(trace)->duration_ns == 5 * NS_PER_S && !trace_growing(trace));
+  expect_gaps(ALL_TIME, "slpwf", "recorder was killed");
   file_remove(copy);
 }

@@ -24,6 +24,27 @@ bool file_stat_log(const char *path, struct stat *status) {
   return stat(log, status) == 0;
 }
 
+// Not the database: closing any descriptor of that would lift the locks that SQLite holds in this process.
+static int open_log(const char *path, int mode) {
+  g_autofree char *log = g_strconcat(path, "-wal", NULL);
+  return open(log, mode | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+int file_lock_log(const char *path) {
+  int descriptor = open_log(path, O_WRONLY);
+  if (descriptor >= 0) fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1});
+  return descriptor;
+}
+
+bool file_log_is_locked(const char *path) {
+  struct flock lock = {.l_type = F_RDLCK, .l_len = 1};
+  int descriptor = open_log(path, O_RDONLY);
+  if (descriptor < 0) return false;
+  bool locked = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  close(descriptor);
+  return locked;
+}
+
 static bool make_way(const char *path, bool force, GError **error) {
   struct stat status;
   if (lstat(path, &status) != 0) return true;

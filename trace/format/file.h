@@ -12,3 +12,8 @@
 char *file_create(const char *path, bool force, const void *bytes, size_t size, GError **error);
 void file_remove(const char *path);  // with its companions
 bool file_stat_log(const char *path, struct stat *status);
+
+// A writer holds a lock on its log, which the kernel lifts however it ends, and which no copy has. Returns
+// the descriptor that holds it, or -1.
+int file_lock_log(const char *path);
+bool file_log_is_locked(const char *path);

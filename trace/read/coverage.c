@@ -31,16 +31,13 @@ enum gap {
 
 static const char *const reasons[GAP_COUNT] = {
     [GAP_DAMAGED] = "the trace is damaged",
-    [GAP_CUT_SHORT] =
-        "the trace is cut short: its recorder was killed or failed, or it was copied without its -wal file",
+    [GAP_CUT_SHORT] = "the recorder was killed or failed, or the trace was copied without its -wal file",
     [GAP_ONE_LOOK] = "the program was looked at only for an instant",
     [GAP_LOST] = "events were lost",
     [GAP_DROPPED] = "the oldest part of the trace was dropped to keep to --keep or --max-size",
     [GAP_NO_LOOP] = "no event loop was seen to turn",
     [GAP_UNOBSERVED] = "a loop was out of sight for some of the time",
-    [GAP_WATCHED] =
-        "for some of the time a loop was only watched from outside, which shows no phases or single pieces "
-        "of work",
+    [GAP_WATCHED] = "a loop was at times only watched from outside, which shows neither phases nor work",
     [GAP_SAMPLED] = "phases and work were probed only in windows, to keep within the budget",
     [GAP_UNPHASED] = "phases were not traced for all of the time",
     [GAP_UNTRACED_WORK] = "the threadpool was not traced for all of the time",

@@ -11,6 +11,7 @@ struct trace {
   char *path, *real_path;
   int64_t version;  // SQLite's count of changes, at the last refresh
   int format, holds;
+  bool has_writer;  // as of the last refresh
   struct call_cache *calls;
   GPtrArray *spare_blocks;  // struct scanned_block
   void (*step)(void *context);

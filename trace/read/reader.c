@@ -87,7 +87,16 @@ static void read_recording(struct trace *trace) {
   trace->reach_ns = query_time(&row, 10);
 }
 
+// The writer of format 1 took no lock. One that is stopped holds its lock, but writes nothing.
+static bool has_writer(const struct trace *trace) {
+  struct stat log;
+  return file_stat_log(trace->real_path, &log) && log.st_size > 0 &&
+         log.st_mtime + GROWING_WITHIN_S >= time(NULL) &&
+         (trace->format == 1 || file_log_is_locked(trace->real_path));
+}
+
 bool trace_refresh(struct trace *trace) {
+  trace->has_writer = has_writer(trace);  // first, so that one that has just finished does not pass for dead
   int64_t version = database_measure(&trace->database, "PRAGMA data_version");
   if (version == trace->version || version == UNMEASURED) return false;
   trace->version = version;
@@ -201,9 +210,7 @@ const char *trace_damage(const struct trace *trace) {
 }
 
 bool trace_growing(const struct trace *trace) {
-  struct stat log;
-  return !trace->recording.complete && file_stat_log(trace->real_path, &log) && log.st_size > 0 &&
-         log.st_mtime + GROWING_WITHIN_S >= time(NULL);
+  return !trace->recording.complete && trace->has_writer;
 }
 
 sqlite3 *trace_database(struct trace *trace) {

@@ -22,6 +22,7 @@ struct trace_writer {
   struct database database;
   char *path;
   struct stat created;  // to tell our file from another that has taken its name
+  int log_lock;         // a descriptor, or -1
   int64_t keep_ns, max_bytes;
   int64_t latest_ns;  // the latest time that anything written has reached
   int64_t reach_ns;

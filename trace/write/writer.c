@@ -175,11 +175,13 @@ static void open_file(struct trace_writer *writer) {
       "PRAGMA journal_size_limit = %" G_GINT64_FORMAT,
       TRACE_FORMAT_VERSION, share(writer, 8, 4 * LARGEST_LOG));
   database_execute(database, script);
+  writer->log_lock = file_lock_log(writer->path);
   sqlite3_wal_hook(database->handle, note_log_size, writer);
 }
 
 static void free_writer(struct trace_writer *writer) {
   database_close(&writer->database);
+  if (writer->log_lock >= 0) close(writer->log_lock);
   g_hash_table_unref(writer->loops);
   g_hash_table_unref(writer->pools);
   g_hash_table_unref(writer->vitals);
@@ -203,6 +205,7 @@ struct trace_writer *trace_writer_open(const struct trace_writer_options *option
   }
   struct trace_writer *writer = g_new(struct trace_writer, 1);
   *writer = (struct trace_writer){
+      .log_lock = -1,
       .keep_ns = options->keep_ns,
       .max_bytes = options->max_bytes,
       .loops = g_hash_table_new(g_int64_hash, g_int64_equal),

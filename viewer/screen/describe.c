@@ -2,51 +2,73 @@
 
 #include <math.h>
 
+#include "trace/each.h"
 #include "viewer/text.h"
 
-static const struct {
-  const char *name;
-  int colour;
-} kinds[] = {
-    [EPISODE_STALL] = {"stall", COLOUR_STALL},
-    [EPISODE_FAULT] = {"fault", COLOUR_WARNING},
-    [EPISODE_STARTUP] = {"startup", COLOUR_PHASE(PHASE_STARTUP)},
-    [EPISODE_OUTSIDE] = {"outside the loop", COLOUR_PHASE(PHASE_OUTSIDE)},
-    [EPISODE_PARKED] = {"parked", COLOUR_FAINT},
-};
-
-char *describe_loop(const struct loop_status *status) {
-  if (status->loop.name) return g_strdup_printf("pid %d %s", status->process->pid, status->loop.name);
-  return g_strdup_printf("pid %d thread %d", status->process->pid, status->loop.tid);
+char *describe_length(struct trace *trace, const struct episode *episode) {
+  return g_strconcat(episode_was_watched(trace, episode) ? "~" : "",
+                     format_duration(episode->duration_ns).text,
+                     episode->ongoing || episode->began_earlier ? "+" : "", NULL);
 }
 
-char *describe_length(const struct episode *episode) {
-  bool at_least = episode->ongoing || episode->began_earlier;
-  return g_strconcat(format_duration(episode->duration_ns).text, at_least ? "+" : "", NULL);
+void append_sentence(GString *text, const char *clause) {
+  if (!clause || !*clause) return;
+  g_string_append_printf(text, "%s%c%s.", text->len ? " " : "", g_ascii_toupper(*clause), clause + 1);
 }
 
-const char *describe_kind(enum episode_kind kind) {
-  return kinds[kind].name;
+char *describe_circumstances(struct trace *trace, const struct episode *episode) {
+  g_autofree char *purpose = wording_purpose(trace, episode), *waiting = wording_waiting(episode->waiting);
+  GString *text = g_string_new(NULL);
+  append_sentence(text, purpose);
+  append_sentence(text, waiting);
+  return g_string_free(text, FALSE);
 }
 
-char *describe_function(const struct frame *frame) {
-  return format_frame(&(struct frame){.kind = frame->kind, .function = frame->function}, true);
+char *describe_parts(struct trace *trace, const struct episode *episode) {
+  g_autoptr(GArray) parts = trace_parts(trace, episode->id);
+  g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(struct finding_part));
+  double total_ns = 0;
+  EACH (struct part, part, parts) total_ns += (double)part->time_ns;
+  EACH (struct part, part, parts) {
+    struct finding_part share = {*part, (double)part->time_ns / MAX(total_ns, 1)};
+    g_array_append_val(shares, share);
+  }
+  return wording_parts(trace, shares, trace_frame(trace, episode->culprit));
 }
 
+const char *describe_phase(struct trace *trace, int64_t process, enum phase phase) {
+  return phase == PHASE_UNKNOWN ? "" : wording_phase(trace_process(trace, process), phase);
+}
+
+// With no default, the compiler asks for a colour for each new kind.
 int episode_colour(enum episode_kind kind) {
-  return kinds[kind].colour;
+  switch (kind) {
+  case EPISODE_STALL:
+    return COLOUR_STALL;
+  case EPISODE_FAULT:
+    return COLOUR_WARNING;
+  case EPISODE_STARTUP:
+    return COLOUR_PHASE(PHASE_STARTUP);
+  case EPISODE_OUTSIDE:
+    return COLOUR_PHASE(PHASE_OUTSIDE);
+  case EPISODE_PARKED:
+  case EPISODE_INSTANT:
+    break;
+  }
+  return COLOUR_FAINT;
 }
 
 struct range episode_range(const struct episode *episode) {
   return (struct range){episode->start_ns, episode->start_ns + MAX(episode->duration_ns, 1)};
 }
 
-void pen_episode(struct pen *pen, const struct episode *episode) {
-  g_autofree char *length = describe_length(episode);
+void pen_episode(struct pen *pen, struct trace *trace, const struct episode *episode) {
+  g_autofree char *length = describe_length(trace, episode);
   pen_text(pen, episode_colour(episode->kind) | STYLE_BOLD, length);
   if (episode->loop && episode->phase != PHASE_UNKNOWN) {
     pen_text(pen, COLOUR_PLAIN, " in ");
-    pen_text(pen, COLOUR_PHASE(episode->phase) | STYLE_BOLD, phase_name(episode->phase));
+    pen_text(pen, COLOUR_PHASE(episode->phase) | STYLE_BOLD,
+             describe_phase(trace, episode->process, episode->phase));
   }
   if (episode->cause) pen_format(pen, STYLE_BOLD, ": %s", episode->cause);
   if (episode->detail && *episode->detail) pen_format(pen, COLOUR_PLAIN, " (%s)", episode->detail);
@@ -56,11 +78,18 @@ int64_t describe_rate(int64_t count, double during_ns) {
   return during_ns > 0 ? llround(fmin((double)count * NS_PER_S / during_ns, 1e15)) : UNMEASURED;
 }
 
-bool describe_same_function(const struct frame *frame, const struct frame *other) {
-  return other && g_strcmp0(frame->function, other->function) == 0 &&
-         g_strcmp0(frame->file, other->file) == 0;
-}
-
 void describe_duration_cell(struct table *table, int64_t length_ns) {
   table_add_number(table, (double)length_ns, format_duration(length_ns).text);
+}
+
+void describe_count_cell(struct table *table, int64_t count) {
+  table_add_number(table, (double)count, format_count(count).text);
+}
+
+void draw_paragraph(struct canvas *canvas, struct rect *area, int most_rows, int style, const char *text) {
+  if (!text || !*text) return;
+  struct rect top = {area->x + 1, area->y, area->width - 2, CLAMP(area->height, 0, most_rows)};
+  int rows = canvas_paragraph(canvas, top, style, text);
+  area->y += MIN(rows, top.height);
+  area->height -= MIN(rows, top.height);
 }

@@ -35,16 +35,22 @@ static void draw_title(const struct viewer *viewer, struct pen pen) {
     pen_text(&pen, STYLE_BOLD, trace_recording(viewer->trace)->target);
     return;
   }
-  g_autofree char *name = describe_loop(status);
-  g_autofree char *place = count > 1 ? g_strdup_printf("  %s (%td/%zu)", name, status - loops + 1, count)
-                                     : g_strconcat("  ", name, NULL);
-  struct pen command = pen;
-  command.end -= MIN(canvas_text_width(place), pen_room(&pen) * 3 / 4);
-  pen_text(&command, STYLE_BOLD, status->process->command);
-  pen.x = command.x;
-  pen_text(&pen, COLOUR_PLAIN, place);
-  if (status->process->runtime && pen_room(&pen) > canvas_text_width(status->process->runtime) + 2)
-    pen_format(&pen, COLOUR_FAINT, "  %s", status->process->runtime);
+  const struct process *process = status->process;
+  g_autofree char *name = wording_loop(viewer->trace, status->loop.process, status->loop.id);
+  g_autofree char *place =
+      count > 1 ? g_strdup_printf("%s (%td/%zu)", name, status - loops + 1, count) : g_strdup(name);
+  // A process with no name is known by its command.
+  if (!process->name) {
+    struct pen command = pen;
+    command.end -= MIN(canvas_text_width(place) + 2, pen_room(&pen) * 3 / 4);
+    pen_text(&command, STYLE_BOLD, process->command);
+    pen.x = command.x + 2;
+  }
+  pen_text(&pen, process->name ? STYLE_BOLD : COLOUR_PLAIN, place);
+  const char *const extras[] = {process->runtime, process->name ? process->command : NULL};
+  for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
+    if (extras[i] && pen_room(&pen) > canvas_text_width(extras[i]) + 2)
+      pen_format(&pen, COLOUR_FAINT, "  %s", extras[i]);
 }
 
 static void draw_figure(struct pen *pen, const char *before, int style, const char *figure,
@@ -84,18 +90,33 @@ static void draw_pool(const struct viewer *viewer, const struct pool_status *poo
                 now ? " queued" : " queued at most");
 }
 
+// The share of a range that lies in a process's stretches of one kind.
+static double stretch_share(const struct viewer *viewer, int64_t process, enum stretch_kind kind,
+                            struct range range) {
+  g_autoptr(GArray) stretches = trace_stretches(viewer->trace, range);
+  double total_ns = 0;
+  EACH (const struct stretch, stretch, stretches) {
+    if (stretch->kind != kind || (stretch->process && stretch->process != process)) continue;
+    total_ns += (double)(MIN(stretch->end_ns, range.to_ns) - MAX(stretch->start_ns, range.from_ns));
+  }
+  return MIN(total_ns / (double)MAX(range.to_ns - range.from_ns, 1), 1);
+}
+
 static void draw_figures(const struct viewer *viewer, struct pen pen) {
   const struct loop_status *status = trace_loop(viewer->trace, viewer->loop);
   if (!status) return;
   pen.x++;
   struct loop_totals recent = recent_totals(viewer, status);
   double observed_ns = (double)recent.busy_ns + (double)recent.state_ns[PHASE_WAIT];
+  bool watched = stretch_share(viewer, status->loop.process, STRETCH_WATCHED, viewer->window.extent) > 0;
   if (observed_ns > 0) {
-    draw_figure(&pen, "busy ", COLOUR_PLAIN, format_percent((double)recent.busy_ns / observed_ns).text, "");
-    draw_figure(&pen, status->loop.ticks_estimated ? "~" : "", COLOUR_PLAIN,
+    draw_figure(&pen, watched ? "busy ~" : "busy ", COLOUR_PLAIN,
+                format_percent((double)recent.busy_ns / observed_ns).text, "");
+    draw_figure(&pen, status->loop.ticks_estimated || watched ? "~" : "", COLOUR_PLAIN,
                 format_count(describe_rate(recent.ticks, observed_ns)).text, " ticks/s");
   }
-  draw_figure(&pen, "lag p99 ", COLOUR_PLAIN, format_duration(status->totals.lag_ns.p99).text, "");
+  draw_figure(&pen, watched ? "lag p99 ~" : "lag p99 ", COLOUR_PLAIN,
+              format_duration(status->totals.lag_ns.p99).text, "");
   int64_t stalls = trace_stall_count(viewer->trace, viewer->loop);
   draw_figure(&pen, "", stalls ? COLOUR_STALL : COLOUR_PLAIN, format_count(stalls).text,
               stalls == 1 ? " stall" : " stalls");
@@ -111,17 +132,6 @@ static void add_notice(GString *notices, const char *format, ...) {
   va_end(arguments);
 }
 
-static double sampled_share(const struct viewer *viewer, int64_t process) {
-  struct range extent = viewer->window.extent;
-  g_autoptr(GArray) stretches = trace_stretches(viewer->trace, extent);
-  double sampled_ns = 0;
-  EACH (const struct stretch, stretch, stretches) {
-    if (stretch->kind != STRETCH_SAMPLED || (stretch->process && stretch->process != process)) continue;
-    sampled_ns += (double)(MIN(stretch->end_ns, extent.to_ns) - MAX(stretch->start_ns, extent.from_ns));
-  }
-  return MIN(sampled_ns / (double)(extent.to_ns - extent.from_ns), 1);
-}
-
 // What the reader must know before trusting the picture, gravest first.
 static char *list_notices(const struct viewer *viewer) {
   const struct recording *recording = trace_recording(viewer->trace);
@@ -135,8 +145,10 @@ static char *list_notices(const struct viewer *viewer) {
     add_notice(notices, "the recorder stopped without finishing");
   if (recording->lost_events > 0)
     add_notice(notices, "%s events lost", format_count(recording->lost_events).text);
-  double sampled = status ? sampled_share(viewer, status->loop.process) : 0;
+  double sampled = stretch_share(viewer, viewer_process(viewer), STRETCH_SAMPLED, extent);
   if (sampled > 0) add_notice(notices, "%s sampled", format_percent(sampled).text);
+  double watched = stretch_share(viewer, viewer_process(viewer), STRETCH_WATCHED, extent);
+  if (watched > 0) add_notice(notices, "%s watched (~ marks estimates)", format_percent(watched).text);
   if (extent.from_ns > 0)
     add_notice(notices, "reaches back %s", format_duration(extent.to_ns - extent.from_ns).text);
 
@@ -163,8 +175,10 @@ int header_draw(const struct viewer *viewer, const struct view *const *views, st
   }
   g_autofree char *notices = list_notices(viewer);
   pen.end--;
-  if (viewer->options->temporary && !viewer->window.extent.from_ns && !*notices)
-    pen_right(&pen, COLOUR_FAINT, "reaches back to the start");
+  static const char whole[] = "reaches back to the start";
+  if (viewer->options->temporary && !viewer->window.extent.from_ns && !*notices &&
+      pen_room(&pen) >= (int)sizeof whole)
+    pen_right(&pen, COLOUR_FAINT, whole);
   if (!*notices || canvas_text_width(notices) < pen_room(&pen)) {
     pen_right(&pen, COLOUR_WARNING, notices);
     return HEADER_TABS_ROW + 1;

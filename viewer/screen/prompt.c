@@ -55,7 +55,8 @@ void prompt_go(struct viewer *viewer, const char *time) {
     viewer_say(viewer, "The trace reaches only from %s to %s.", viewer_time(viewer, extent.from_ns, 1).text,
                viewer_time(viewer, extent.to_ns, 1).text);
   viewer_go(viewer, time_ns);
-  if (viewer->view != VIEW_POOL && viewer->view != VIEW_OUTPUT) viewer_switch(viewer, VIEW_TIMELINE);
+  if (viewer->view != VIEW_POOL && viewer->view != VIEW_OUTPUT && viewer->view != VIEW_PROFILE)
+    viewer_switch(viewer, VIEW_TIMELINE);
 }
 
 void prompt_save(struct viewer *viewer, const char *name) {

@@ -18,8 +18,11 @@ int64_t viewer_cursor_ns(const struct viewer *viewer) {
 }
 
 struct figure viewer_time(const struct viewer *viewer, int64_t time_ns, int decimals) {
-  return viewer->clock ? format_clock(trace_recording(viewer->trace), time_ns, decimals)
-                       : format_offset(time_ns, decimals);
+  if (viewer->clock) return format_clock(trace_recording(viewer->trace), time_ns, decimals);
+  struct figure figure;
+  g_snprintf(figure.text, sizeof figure.text, "%s%s", time_ns < 0 ? "-" : "",
+             format_offset(ABS(time_ns), decimals).text);
+  return figure;
 }
 
 void viewer_say(struct viewer *viewer, const char *format, ...) {
@@ -105,7 +108,9 @@ static int64_t loop_of(const struct viewer *viewer, const struct episode *episod
 void viewer_go_to_episode(struct viewer *viewer, const struct episode *episode) {
   viewer_choose_loop(viewer, loop_of(viewer, episode));
   viewer_go(viewer, episode->start_ns);
-  if (episode->start_ns < viewer->window.extent.from_ns)
+  if (episode->start_ns < 0)
+    viewer_say(viewer, "That began %s before the recording.", format_duration(-episode->start_ns).text);
+  else if (episode->start_ns < viewer->window.extent.from_ns)
     viewer_say(viewer, "That began at %s, before what the trace still holds.",
                viewer_time(viewer, episode->start_ns, 1).text);
 }

@@ -14,6 +14,8 @@ enum view_id {
   VIEW_STALLS,
   VIEW_POOL,
   VIEW_OUTPUT,
+  VIEW_PROFILE,
+  VIEW_HANDLES,
   VIEW_STACK,
   VIEW_COUNT,
   VIEW_TABS = VIEW_STACK
@@ -52,7 +54,8 @@ struct view {
   bool (*search)(void *state, struct viewer *viewer, const char *text, int step);
 };
 
-extern const struct view timeline_view, loops_view, stalls_view, pool_view, output_view, stack_view;
+extern const struct view timeline_view, loops_view, stalls_view, pool_view, output_view, profile_view,
+    handles_view, stack_view;
 
 // The trace is growing and the view keeps up with it.
 bool viewer_live(const struct viewer *viewer);

@@ -8,7 +8,7 @@ enum { SHORTEST_CAPTION = 6, READABLE_CAPTION = 10, MOST_EPISODES = 256 };
 static char *caption_of(struct trace *trace, const struct episode *episode) {
   const struct frame *culprit = trace_frame(trace, episode->culprit);
   if (culprit && culprit->function && *culprit->function) return g_strdup(culprit->function);
-  return g_strdup(episode->cause ? episode->cause : describe_kind(episode->kind));
+  return g_strdup(episode->cause ? episode->cause : wording_kind(episode->kind));
 }
 
 static int blank_columns(const struct plot *plot, int column, int step) {
@@ -25,7 +25,7 @@ static void draw_caption(const struct plot *plot, const struct episode *episode)
   struct columns columns = plot_touched(plot->lanes->grid, episode_range(episode));
   if (columns.first >= columns.end) return;
   g_autofree char *caption = caption_of(plot->lanes->trace, episode);
-  g_autofree char *length = describe_length(episode);
+  g_autofree char *length = describe_length(plot->lanes->trace, episode);
   int width = canvas_text_width(caption), inside = columns.end - columns.first - 1;
   int after = inside + MAX(blank_columns(plot, columns.end, 1) - 1, 0);
   struct pen pen = canvas_pen(plot->canvas, plot->area, 0);
@@ -56,7 +56,7 @@ static void draw_other_episodes(const struct plot *plot) {
     if (!ours || episode->kind == EPISODE_STALL) continue;
     bool fault = episode->kind == EPISODE_FAULT;
     plot_band(plot, plot_touched(lanes->grid, episode_range(episode)), episode_colour(episode->kind),
-              fault ? "━" : "─", fault ? episode->cause : describe_kind(episode->kind));
+              fault ? "━" : "─", fault ? episode->cause : wording_kind(episode->kind));
   }
 }
 
@@ -88,6 +88,7 @@ struct figure plot_tracing(const struct plot *plot, G_GNUC_UNUSED int index) {
   } looks[] = {
       [SIGHT_FULL] = {COLOUR_PLAIN, " ", NULL},
       [SIGHT_SAMPLED] = {COLOUR_FAINT, "░", "sampled"},
+      [SIGHT_WATCHED] = {COLOUR_FAINT, "▒", "watched"},
       [SIGHT_LOST] = {COLOUR_WARNING, "×", "lost"},
   };
   const enum sight *sight = plot->lanes->sight;

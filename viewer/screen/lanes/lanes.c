@@ -1,6 +1,7 @@
 #include "viewer/screen/lanes/lanes.h"
 
 #include "viewer/screen/lanes/plot.h"
+#include "viewer/wording.h"
 
 enum { MOST_ANNOTATIONS = 4000, EARLY_ANNOTATIONS = 256, MOST_NAMES = 64, COLUMNS_PER_TICK = 2 };
 
@@ -20,11 +21,12 @@ static const struct {
     [LANE_POOL] = {plot_pool, NULL, COLOUR_DEPTH},
     [LANE_SPAN] = {plot_span, NULL, COLOUR_GOOD},
     [LANE_COUNTER] = {plot_counter, NULL, COLOUR_GOOD},
+    [LANE_VITAL] = {plot_vital, NULL, COLOUR_DEPTH},
 };
 
 // All of Node's timers are one libuv timer, so that lane says whose they are.
 static const char *const depth_labels[DEPTH_COUNT] = {
-    [DEPTH_READY] = "ready fds",        [DEPTH_WATCHED] = "watched",    [DEPTH_TIMERS] = "uv timers",
+    [DEPTH_READY] = "ready fds",        [DEPTH_WATCHED] = "polled fds", [DEPTH_TIMERS] = "uv timers",
     [DEPTH_HANDLES] = "handles",        [DEPTH_REQUESTS] = "requests",  [DEPTH_PENDING] = "pending cb",
     [DEPTH_CLOSING] = "to close",       [DEPTH_WORK_QUEUED] = "queued", [DEPTH_WORK_RUNNING] = "running",
     [DEPTH_WORK_FINISHED] = "finished", [DEPTH_BACKLOG] = "to accept",
@@ -33,13 +35,18 @@ static const char *const depth_labels[DEPTH_COUNT] = {
 static char *label_of(const struct lanes *lanes, struct lane lane) {
   switch (lane.kind) {
   case LANE_PHASE:
-    return g_strconcat(" ", lane.index == PHASE_UNKNOWN ? "unphased" : phase_name((enum phase)lane.index),
+    return g_strconcat(" ",
+                       lane.index == PHASE_UNKNOWN
+                           ? "unphased"
+                           : wording_phase(lanes->loop->process, (enum phase)lane.index),
                        NULL);
   case LANE_DEPTH:
   case LANE_POOL:
     return g_strdup(depth_labels[lane.index]);
   case LANE_WORKER:
     return g_strdup_printf("worker %d", lane.index);
+  case LANE_VITAL:
+    return g_strdup(vital_lane_label((enum vital)lane.index));
   case LANE_SPAN:
   case LANE_COUNTER:
     return g_strdup(lanes->names->pdata[lane.index]);
@@ -83,6 +90,13 @@ static void add_pool(struct lanes *lanes) {
   for (int worker = 1; worker <= lanes->pool->workers; worker++) add(lanes, LANE_WORKER, worker);
 }
 
+// A total that has never grown would be an empty lane.
+static void add_vital(struct lanes *lanes, enum vital vital) {
+  int64_t most = lanes->latest_vitals.value[vital];
+  for (size_t i = 0; i < lanes->grid.count; i++) most = MAX(most, lanes->vitals[i].value[vital]);
+  if (most >= (vital_is_total(vital) ? 1 : 0)) add(lanes, LANE_VITAL, (int)vital);
+}
+
 // What a short screen must show comes first.
 static void list_lanes(struct lanes *lanes) {
   add(lanes, LANE_STALLS, 0);
@@ -92,6 +106,8 @@ static void list_lanes(struct lanes *lanes) {
   add_phases(lanes);
   add_depth(lanes, DEPTH_READY);
   add_pool(lanes);
+  for (enum vital vital = 0; vital < VITAL_COUNT; vital++)
+    if (vital_lane_label(vital)) add_vital(lanes, vital);
   // The names that came first keep their lanes while they are out of view.
   g_autoptr(GArray) early =
       trace_annotations(lanes->trace, lanes->loop->loop.process, ALL_TIME, EARLY_ANNOTATIONS);
@@ -105,7 +121,9 @@ static void list_lanes(struct lanes *lanes) {
   if (state_ns[PHASE_STARTUP] || state_ns[PHASE_OUTSIDE]) add(lanes, LANE_PHASE, PHASE_OUTSIDE);
 }
 
-static void read_coverage(struct lanes *lanes) {
+static void read_sight(struct lanes *lanes) {
+  static const enum sight sights[] = {
+      [STRETCH_LOST] = SIGHT_LOST, [STRETCH_SAMPLED] = SIGHT_SAMPLED, [STRETCH_WATCHED] = SIGHT_WATCHED};
   lanes->sight = g_new0(enum sight, lanes->grid.count);
   lanes->stretches = trace_stretches(lanes->trace, grid_range(lanes->grid));
   for (guint i = lanes->stretches->len; i-- > 0;) {
@@ -115,7 +133,7 @@ static void read_coverage(struct lanes *lanes) {
       continue;
     }
     struct columns columns = plot_touched(lanes->grid, (struct range){stretch->start_ns, stretch->end_ns});
-    enum sight sight = stretch->kind == STRETCH_LOST ? SIGHT_LOST : SIGHT_SAMPLED;
+    enum sight sight = sights[stretch->kind];
     for (int column = columns.first; column < columns.end; column++)
       lanes->sight[column] = MAX(lanes->sight[column], sight);
   }
@@ -145,6 +163,7 @@ struct lanes *lanes_new(struct trace *trace, int64_t loop, struct grid grid, int
       .list = g_array_new(FALSE, FALSE, sizeof(struct lane)),
       .columns = g_new0(struct loop_column, grid.count),
       .pool_columns = g_new0(struct pool_column, grid.count),
+      .vitals = g_new0(struct vitals, grid.count),
       .stalled = g_new0(bool, grid.count),
       .annotations = trace_annotations(trace, status->loop.process, grid_range(grid), MOST_ANNOTATIONS),
       .names = g_ptr_array_new(),
@@ -153,7 +172,9 @@ struct lanes *lanes_new(struct trace *trace, int64_t loop, struct grid grid, int
   trace_loop_columns(trace, loop, grid, lanes->columns);
   trace_stall_columns(trace, loop, grid, lanes->stalled);
   if (lanes->pool) trace_pool_columns(trace, lanes->pool->process, grid, lanes->pool_columns);
-  read_coverage(lanes);
+  trace_vital_columns(trace, status->loop.process, grid, lanes->vitals);
+  trace_latest_vitals(trace, status->loop.process, &lanes->latest_vitals);
+  read_sight(lanes);
   read_ticks(lanes);
   list_lanes(lanes);
   return lanes;
@@ -168,6 +189,7 @@ void lanes_free(struct lanes *lanes) {
   g_ptr_array_unref(lanes->names);
   g_free(lanes->columns);
   g_free(lanes->pool_columns);
+  g_free(lanes->vitals);
   g_free(lanes->stalled);
   g_free(lanes->sight);
   g_free(lanes);

@@ -10,7 +10,7 @@ enum { LANE_LABEL_WIDTH = 12, LANE_FIGURE_WIDTH = 8, NO_CURSOR = -1 };
 
 enum lane_kind {
   LANE_STALLS,
-  LANE_TRACING,  // the stretches that were sampled or lost
+  LANE_TRACING,  // the stretches that were sampled, watched or lost
   LANE_LAG,
   LANE_BUSY,
   LANE_PHASE,  // index: enum phase
@@ -20,6 +20,7 @@ enum lane_kind {
   LANE_POOL,    // index: DEPTH_WORK_QUEUED, DEPTH_WORK_RUNNING or DEPTH_WORK_FINISHED
   LANE_SPAN,    // the program's own; index: its place in `names`
   LANE_COUNTER,
+  LANE_VITAL,  // index: enum vital
   LANE_KINDS,
 };
 
@@ -28,7 +29,8 @@ struct lane {
   int index;
 };
 
-enum sight { SIGHT_FULL, SIGHT_SAMPLED, SIGHT_LOST };
+// How well a column was seen, from best to worst.
+enum sight { SIGHT_FULL, SIGHT_SAMPLED, SIGHT_WATCHED, SIGHT_LOST };
 
 struct lanes {
   struct trace *trace;
@@ -40,9 +42,11 @@ struct lanes {
   // One of each for every column.
   struct loop_column *columns;
   struct pool_column *pool_columns;
+  struct vitals *vitals;
   bool *stalled;
   enum sight *sight;
   GArray *ticks;  // empty unless they are few enough to be told apart
+  struct vitals latest_vitals;
   GArray *stretches, *annotations;
   bool annotations_cut;  // there were too many to read them all
   GPtrArray *names;      // of the annotations

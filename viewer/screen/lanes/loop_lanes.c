@@ -2,6 +2,7 @@
 // apart.
 #include "trace/each.h"
 #include "viewer/screen/lanes/plot.h"
+#include "viewer/wording.h"
 
 enum { LEAST_DEPTH_SCALE = 8 };
 
@@ -40,7 +41,8 @@ static void draw_segment(const struct plot *plot, enum phase lane, enum phase ph
   int64_t length_ns = range.to_ns - range.from_ns;
   if (length_ns < plot->lanes->grid.width_ns) return;
   struct columns columns = plot_covered(plot->lanes->grid, range);
-  if (columns.first >= columns.end) return;
+  // The ticks of a watched loop are made to fit its counters, so their edges were not seen.
+  if (columns.first >= columns.end || plot->lanes->sight[columns.first] == SIGHT_WATCHED) return;
   bool stalled = is_busy(phase) && plot->lanes->stalled[(columns.first + columns.end) / 2];
   if (lane == ANY_PHASE && phase == PHASE_WAIT) {
     g_autofree char *label = g_strconcat("wait ", format_duration(length_ns).text, NULL);
@@ -50,7 +52,8 @@ static void draw_segment(const struct plot *plot, enum phase lane, enum phase ph
     columns = (struct columns){columns.first + 1, columns.end - 1};
     plot_band(&floor, columns, COLOUR_FAINT, "─", label);
   } else if (belongs(phase, lane)) {
-    const char *name = lane == ANY_PHASE || lane == PHASE_OUTSIDE ? phase_name(phase) : NULL;
+    const char *name =
+        lane == ANY_PHASE || lane == PHASE_OUTSIDE ? wording_phase(plot->lanes->loop->process, phase) : NULL;
     plot_block(plot, columns, stalled && lane != ANY_PHASE ? COLOUR_STALL : COLOUR_PHASE(phase), name,
                format_duration(length_ns).text);
   }

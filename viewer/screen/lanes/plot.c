@@ -78,7 +78,8 @@ void plot_gaps(const struct plot *plot, bool when_sampled) {
     struct rect cell = {plot->area.x + i, plot->area.y + plot->area.height - 1, 1, 1};
     if (unobserved(plot, i))
       canvas_fill(plot->canvas, cell, COLOUR_FAINT, "×");
-    else if (when_sampled && plot->lanes->sight[i] == SIGHT_SAMPLED)
+    else if (when_sampled &&
+             (plot->lanes->sight[i] == SIGHT_SAMPLED || plot->lanes->sight[i] == SIGHT_WATCHED))
       canvas_fill(plot->canvas, cell, COLOUR_FAINT, "·");
   }
 }

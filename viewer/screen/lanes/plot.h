@@ -43,3 +43,5 @@ plot_function plot_stalls, plot_tracing;                                // episo
 plot_function plot_lag, plot_busy, plot_phase, plot_ticks, plot_depth;  // loop_lanes.c
 plot_function plot_worker, plot_pool;                                   // pool_lanes.c
 plot_function plot_span, plot_counter;                                  // annotation_lanes.c
+plot_function plot_vital;                                               // vital_lanes.c
+const char *vital_lane_label(enum vital vital);                         // NULL for a limit, which has no lane

@@ -14,7 +14,7 @@ struct range cursor_range(const struct viewer *viewer) {
 // The one that the cursor was put on comes first, and then stalls, faults and the rest.
 static int rank_of(const struct viewer *viewer, const struct episode *episode) {
   if (episode->loop ? episode->loop != viewer->loop : episode->process != viewer_process(viewer)) return 0;
-  if (episode->start_ns == viewer->window.cursor_ns) return 4;
+  if (MAX(episode->start_ns, 0) == viewer->window.cursor_ns) return 4;
   return episode->kind == EPISODE_STALL ? 3 : episode->kind == EPISODE_FAULT ? 2 : 1;
 }
 

@@ -6,9 +6,19 @@ enum { BY_LAG = 6, SHORT_SPARKLINE = 14, LONGEST_SPARKLINE = 100, WIDE = 120 };
 #define RECENT_NS (30 * NS_PER_S)
 
 static const struct table_column columns[] = {
-    {"PID", true, 0},    {"TID", true, 104},    {"LOOP", false, 0},      {"COMMAND", false, 0},
-    {"BUSY", true, 0},   {"TICKS/S", true, 76}, {"LAG P99", true, 0},    {"LAG MAX", true, 90},
-    {"STALLS", true, 0}, {"NOW", false, 60},    {"RUNTIME", false, 116}, {0},
+    {"PID", true, 0},
+    {"TID", true, 104},
+    {"LOOP", false, 0},
+    {"PROCESS", false, 0},
+    {"BUSY", true, 0},
+    {"TICKS/S", true, 76},
+    {"LAG P99", true, 0},
+    {"LAG MAX", true, 90},
+    {"STALLS", true, 0},
+    {"NOW", false, 60},
+    {"RUNTIME", false, 116},
+    {"COMMAND", false, 140},
+    {0},
 };
 
 struct sparkline {
@@ -57,14 +67,15 @@ static void add_loop(struct table *table, const struct viewer *viewer, const str
   add_id(table, status->process->pid);
   add_id(table, status->loop.tid);
   table_add_text(table, status->loop.name);
-  table_add_text(table, status->process->command);
+  table_add_text(table, status->process->name ? status->process->name : status->process->command);
   table_add_number(table, totals->utilization, format_percent(totals->utilization).text);
-  table_add_number(table, (double)rate, format_count(rate).text);
+  describe_count_cell(table, rate);
   describe_duration_cell(table, totals->lag_ns.p99);
   describe_duration_cell(table, totals->lag_ns.max);
-  table_add_number(table, (double)stalls, format_count(stalls).text);
+  describe_count_cell(table, stalls);
   table_add_text(table, state_of(viewer, status));
   table_add_text(table, status->process->runtime);
+  table_add_text(table, status->process->command);
 }
 
 static void load(void *state, struct viewer *viewer) {

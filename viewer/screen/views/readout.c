@@ -14,8 +14,11 @@ struct readout {
 static void draw_title(const struct readout *readout, int style, const char *what, int64_t time_ns,
                        int decimals) {
   const struct recording *recording = trace_recording(readout->viewer->trace);
-  g_autofree char *title = g_strdup_printf("%s at %s (%s)", what, format_offset(time_ns, decimals).text,
-                                           format_clock(recording, time_ns, MIN(decimals, 3)).text);
+  struct figure offset = format_offset(time_ns, decimals);
+  g_autofree char *title =
+      time_ns < 0 ? g_strdup_printf("%s since %s", what, format_clock(recording, time_ns, 3).text)
+                  : g_strdup_printf("%s at %s (%s)", what, offset.text,
+                                    format_clock(recording, time_ns, MIN(decimals, 3)).text);
   canvas_rule(readout->canvas, readout->area, 0, style | STYLE_BOLD, title);
 }
 
@@ -24,19 +27,22 @@ static struct pen line(const struct readout *readout, int row) {
 }
 
 // The culprit and the application's frames that called it.
-static void draw_callers(struct trace *trace, const struct episode *episode, struct pen *pen) {
+static void draw_callers(struct trace *trace, const struct episode *episode, bool with_purpose,
+                         struct pen *pen) {
   const struct frame *culprit = trace_frame(trace, episode->culprit);
-  g_autofree char *name = format_frame(culprit, true);
+  g_autofree char *name = wording_culprit(culprit, episode->package, true);
+  g_autofree char *purpose = wording_purpose(trace, episode);
   pen_text(pen, COLOUR_STALL | STYLE_BOLD, name);
+  if (purpose && with_purpose) pen_format(pen, COLOUR_PLAIN, "%s%s", name ? ", " : "", purpose);
   g_autoptr(GArray) stack = trace_stack(trace, episode->stack);
   bool passed = false;
   EACH (const struct frame, frame, stack) {
     if (passed && frame->application) {
-      g_autofree char *caller = format_frame(frame, true);
+      g_autofree char *caller = wording_frame(frame, true);
       pen_text(pen, COLOUR_FAINT, " ← ");
       pen_text(pen, COLOUR_PLAIN, caller);
     }
-    passed |= describe_same_function(frame, culprit);
+    passed |= frames_share_function(frame, culprit);
   }
 }
 
@@ -44,22 +50,28 @@ static void draw_episode(const struct readout *readout, const struct episode *ep
   const struct viewer *viewer = readout->viewer;
   const struct loop_status *other =
       episode->loop == viewer->loop ? NULL : trace_loop(viewer->trace, episode->loop);
-  g_autofree char *loop = other ? describe_loop(other) : NULL;
+  g_autofree char *loop = other ? wording_loop(viewer->trace, episode->process, episode->loop) : NULL;
   g_autofree char *what = g_strconcat(episode->ongoing ? "ongoing "
                                       : viewer->paused ? ""
                                                        : "latest ",
-                                      describe_kind(episode->kind), loop ? " in " : "", loop, NULL);
+                                      wording_kind(episode->kind), loop ? " in " : "", loop, NULL);
   draw_title(readout, episode_colour(episode->kind), what, episode->start_ns, 3);
   struct pen pen = line(readout, 0);
-  pen_episode(&pen, episode);
-  int row = 1;
-  if (trace_frame(viewer->trace, episode->culprit)) {
-    pen = line(readout, row++);
-    draw_callers(viewer->trace, episode, &pen);
+  pen_episode(&pen, viewer->trace, episode);
+  // A short readout has no row for the circumstances, so the request goes beside the culprit.
+  bool short_of_rows = readout->text.height < 4;
+  struct rect rest = {readout->area.x, readout->text.y + 1, readout->area.width, readout->text.height - 1};
+  if (episode->culprit || episode->package || (short_of_rows && (episode->request || episode->trigger))) {
+    pen = line(readout, 1);
+    draw_callers(viewer->trace, episode, short_of_rows, &pen);
+    rest.y++, rest.height--;
   }
-  struct rect rest = {readout->text.x, readout->text.y + row, readout->text.width,
-                      readout->text.height - row};
-  canvas_paragraph(readout->canvas, rest, COLOUR_PLAIN, episode->advice);
+  g_autofree char *circumstances = describe_circumstances(viewer->trace, episode);
+  g_autofree char *parts = describe_parts(viewer->trace, episode);
+  g_autoptr(GString) text = g_string_new(short_of_rows ? NULL : circumstances);
+  if (!short_of_rows) append_sentence(text, parts);
+  draw_paragraph(readout->canvas, &rest, 1, COLOUR_PLAIN, text->str);
+  draw_paragraph(readout->canvas, &rest, rest.height, COLOUR_PLAIN, episode->advice);
 }
 
 static void draw_work(const struct readout *readout, const struct work *work) {
@@ -119,9 +131,10 @@ static void draw_column(const struct readout *readout) {
   }
   if (column->unobserved_ns > 0)
     pen_format(&pen, COLOUR_PLAIN, "Not observed for %s. ", format_duration(column->unobserved_ns).text);
-  pen_text(&pen, COLOUR_WARNING, lanes->sight[lanes->cursor] == SIGHT_LOST ? "Events were lost here." : NULL);
-  pen_text(&pen, COLOUR_WARNING,
-           lanes->sight[lanes->cursor] == SIGHT_SAMPLED ? "Phases and work were sampled." : NULL);
+  static const char *const caveats[] = {[SIGHT_SAMPLED] = "Phases and work were sampled.",
+                                        [SIGHT_WATCHED] = "Estimated: the loop was only watched.",
+                                        [SIGHT_LOST] = "Events were lost here."};
+  pen_text(&pen, COLOUR_WARNING, caveats[lanes->sight[lanes->cursor]]);
   pen = line(readout, 1);
   for (enum phase phase = PHASE_UNKNOWN + 1; phase < PHASE_STATES; phase++)
     draw_time(&pen, phase, column->state_ns[phase]);
@@ -131,7 +144,7 @@ static void draw_calm(const struct readout *readout) {
   const struct loop_status *status = readout->lanes->loop;
   canvas_rule(readout->canvas, readout->area, 0, COLOUR_GOOD | STYLE_BOLD, "no stall");
   struct pen pen = line(readout, 0);
-  pen_format(&pen, COLOUR_PLAIN, "No loop has been busy for %s or more at a stretch.",
+  pen_format(&pen, COLOUR_PLAIN, "No loop has been seen busy for %s or more at a stretch.",
              format_duration(trace_recording(readout->viewer->trace)->threshold_ns).text);
   pen = line(readout, 1);
   if (status->loop.handles) pen_format(&pen, COLOUR_FAINT, "Kept alive by %s.", status->loop.handles);
@@ -151,7 +164,8 @@ void readout_draw(const struct viewer *viewer, const struct lanes *lanes, struct
     draw_episode(&readout, &episode);
   else if (!viewer->paused || lanes->cursor == NO_CURSOR)
     draw_calm(&readout);
-  else if (lanes->columns[lanes->cursor].ticks <= 1 && cursor_tick(viewer, &tick))
+  else if (lanes->columns[lanes->cursor].ticks <= 1 && lanes->sight[lanes->cursor] != SIGHT_WATCHED &&
+           cursor_tick(viewer, &tick))
     draw_tick(&readout, &tick);
   else
     draw_column(&readout);

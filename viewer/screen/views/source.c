@@ -8,10 +8,10 @@
 
 enum { LARGEST_SOURCE = 16 << 20, GUTTER = 8 };
 
-void source_clear(struct source_file *source) {
+void source_clear(struct shown_source *source) {
   g_free(source->path);
   g_free(source->text);
-  *source = (struct source_file){0};
+  *source = (struct shown_source){0};
 }
 
 // The traced program chooses the name, so it may lead to a pipe, a device, or a secret that only root can
@@ -26,7 +26,7 @@ static const char *refusal(const struct stat *file, const struct trace *trace) {
   return own ? NULL : "root is not shown private files that a trace names";
 }
 
-static void read_source(struct source_file *source, const struct trace *trace) {
+static void read_source(struct shown_source *source, const struct trace *trace) {
   g_autofree char *from_url = g_filename_from_uri(source->path, NULL, NULL);
   // O_PATH opens nothing, so the file can be looked at first and cannot then be swapped.
   int handle = open(from_url ? from_url : source->path, O_PATH | O_CLOEXEC);
@@ -68,7 +68,7 @@ static bool draw_lines(const char *text, const struct frame *frame, struct canva
   return marked != NULL;
 }
 
-void source_draw(struct source_file *source, const struct trace *trace, const struct frame *frame,
+void source_draw(struct shown_source *source, const struct trace *trace, const struct frame *frame,
                  struct canvas *canvas, struct rect area) {
   struct rect body = {area.x, area.y + 1, area.width, area.height - 1};
   struct pen pen = canvas_pen(canvas, body, 0);

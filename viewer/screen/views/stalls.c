@@ -3,16 +3,22 @@
 #include "viewer/screen/describe.h"
 #include "viewer/screen/viewer.h"
 
-enum { BY_TOTAL = 0, BY_LENGTH = 1, MOST_STALLS = 1000, ADVICE_ROWS = 2 };
+enum { BY_RANK = 0, BY_LENGTH = 1, MOST_STALLS = 1000, MOST_REQUESTS = 4, NOTE_ROWS = 2 };
 
 static const struct table_column finding_columns[] = {
-    {"TOTAL", true, 0},    {"COUNT", true, 0},    {"LONGEST", true, 0},   {"CAUSE", false, 0},
-    {"PHASE", false, 120}, {"CULPRIT", false, 0}, {"DETAIL", false, 100}, {0},
+    {"#", false, 0},        {"TOTAL", true, 0},
+    {"COUNT", true, 0},     {"LONGEST", true, 70},
+    {"CAUSE", false, 0},    {"PHASE", false, 140},
+    {"CULPRIT", false, 0},  {"FOR", false, 100},
+    {"DETAIL", false, 120}, {0},
 };
 
 static const struct table_column stall_columns[] = {
-    {"AT", false, 0},      {"LENGTH", true, 0},     {"LOOP", false, 0},   {"PHASE", false, 0},
-    {"ON CPU", true, 100}, {"CULPRIT", false, 120}, {"DETAIL", false, 0}, {0},
+    {"AT", false, 0},        {"LENGTH", true, 0},
+    {"LOOP", false, 0},      {"PHASE", false, 0},
+    {"ON CPU", true, 120},   {"WAITED", true, 100},
+    {"CULPRIT", false, 140}, {"FOR", false, 0},
+    {"DETAIL", false, 100},  {0},
 };
 
 struct stalls {
@@ -20,12 +26,16 @@ struct stalls {
   // Only its numbers are used once the trace has grown, since its strings are borrowed. A finding's row has
   // the id of its first episode.
   GArray *found;
-  int64_t listed;  // the finding whose episodes are in the lower table
+  GPtrArray *facts, *advice;  // of each finding, in words
+  const char *gap;            // why stalls may have been missed, or NULL
+  int64_t listed;             // the finding whose episodes are in the lower table
 };
 
 static void *open_stalls(void) {
   struct stalls *stalls = g_new0(struct stalls, 1);
-  stalls->focus = stalls->findings = table_new(finding_columns, BY_TOTAL);
+  stalls->focus = stalls->findings = table_new(finding_columns, BY_RANK);
+  stalls->facts = g_ptr_array_new_with_free_func(g_free);
+  stalls->advice = g_ptr_array_new_with_free_func(g_free);
   stalls->episodes = table_new(stall_columns, BY_LENGTH);
   return stalls;
 }
@@ -35,6 +45,8 @@ static void close_stalls(void *state) {
   table_free(stalls->findings);
   table_free(stalls->episodes);
   g_clear_pointer(&stalls->found, g_array_unref);
+  g_ptr_array_unref(stalls->facts);
+  g_ptr_array_unref(stalls->advice);
   g_free(stalls);
 }
 
@@ -50,22 +62,21 @@ static const struct finding *selected_finding(const struct stalls *stalls) {
   return NULL;
 }
 
-static void add_culprit(struct table *table, struct trace *trace, int64_t id) {
-  const struct frame *culprit = trace_frame(trace, id);
-  g_autofree char *name = culprit ? format_frame(culprit, true) : NULL;
+static void add_culprit(struct table *table, struct trace *trace, int64_t id, const char *package) {
+  g_autofree char *name = wording_culprit(trace_frame(trace, id), package, true);
   table_add_text(table, name);
 }
 
-static const char *phase_text(enum phase phase) {
-  return phase == PHASE_UNKNOWN ? "" : phase_name(phase);
+static void add_purpose(struct table *table, const struct request *request, const char *trigger) {
+  g_autofree char *name = wording_request(request);
+  table_add_text(table, name ? name : trigger);
 }
 
 static void add_episode(struct table *table, const struct viewer *viewer, int64_t id) {
   struct episode episode;
   if (!trace_episode(viewer->trace, id, &episode)) return;
-  const struct loop_status *status = trace_loop(viewer->trace, episode.loop);
-  g_autofree char *loop = status ? describe_loop(status) : g_strdup("pool");
-  g_autofree char *length = describe_length(&episode);
+  g_autofree char *loop = wording_loop(viewer->trace, episode.process, episode.loop);
+  g_autofree char *length = describe_length(viewer->trace, &episode);
   double running = episode.running_ns < 0 || episode.duration_ns <= 0
                        ? UNMEASURED
                        : (double)episode.running_ns / (double)episode.duration_ns;
@@ -73,9 +84,11 @@ static void add_episode(struct table *table, const struct viewer *viewer, int64_
   table_add_number(table, -(double)episode.start_ns, viewer_time(viewer, episode.start_ns, 3).text);
   table_add_number(table, (double)episode.duration_ns, length);
   table_add_text(table, loop);
-  table_add_text(table, phase_text(episode.phase));
+  table_add_text(table, describe_phase(viewer->trace, episode.process, episode.phase));
   table_add_number(table, running, format_percent(running).text);
-  add_culprit(table, viewer->trace, episode.culprit);
+  describe_count_cell(table, episode.waiting);
+  add_culprit(table, viewer->trace, episode.culprit, episode.package);
+  add_purpose(table, trace_request(viewer->trace, episode.request), episode.trigger);
   table_add_text(table, episode.detail);
 }
 
@@ -93,22 +106,67 @@ static void list_episodes(struct stalls *stalls, const struct viewer *viewer) {
   }
 }
 
+static void append_requests(GString *text, const struct finding *finding) {
+  for (guint i = 0; i < MIN(finding->requests->len, MOST_REQUESTS); i++) {
+    const struct finding_request *served = &g_array_index(finding->requests, struct finding_request, i);
+    g_autofree char *name = wording_request(&served->request);
+    g_string_append_printf(text, "%s%s", i ? ", " : "Serving ", name);
+    if (served->count < finding->count)
+      g_string_append_printf(text, " (%s)", format_count(served->count).text);
+  }
+  if (finding->requests->len > MOST_REQUESTS)
+    g_string_append_printf(text, " and %u more", finding->requests->len - MOST_REQUESTS);
+  g_string_append_c(text, '.');
+}
+
+static char *describe_facts(struct trace *trace, const struct finding *finding) {
+  GString *text = g_string_new(NULL);
+  g_autofree char *purpose =
+      wording_purpose(trace, &(struct episode){.trigger = finding->trigger, .task = finding->task});
+  g_autofree char *waiting = wording_waiting(finding->most_waiting);
+  g_autofree char *parts = wording_parts(trace, finding->parts, trace_frame(trace, finding->culprit));
+  if (finding->requests->len)
+    append_requests(text, finding);
+  else
+    append_sentence(text, purpose);
+  if (waiting)
+    g_string_append_printf(text, "%s%s%s.", text->len ? " " : "", finding->count > 1 ? "Up to " : "",
+                           waiting);
+  append_sentence(text, parts);
+  if (finding->detail) g_string_append_printf(text, "%sEvidence: %s", text->len ? " " : "", finding->detail);
+  return g_string_free(text, FALSE);
+}
+
+static void add_finding(struct stalls *stalls, struct trace *trace, const struct finding *finding) {
+  struct table *table = stalls->findings;
+  struct episode worst = {0};
+  trace_episode(trace, finding->worst, &worst);
+  g_ptr_array_add(stalls->facts, describe_facts(trace, finding));
+  g_ptr_array_add(stalls->advice, g_strdup(finding->advice));
+  table_add_row(table, id_of(finding), finding->ongoing ? episode_colour(finding->kind) : COLOUR_PLAIN);
+  table_add_number(table, -(double)stalls->facts->len, format_count(stalls->facts->len).text);
+  describe_duration_cell(table, finding->total_ns);
+  describe_count_cell(table, finding->count);
+  describe_duration_cell(table, finding->max_ns);
+  table_add_text(table, finding->cause);
+  table_add_text(table, describe_phase(trace, worst.process, finding->phase));
+  add_culprit(table, trace, finding->culprit, finding->package);
+  add_purpose(
+      table,
+      finding->requests->len ? &g_array_index(finding->requests, struct finding_request, 0).request : NULL,
+      finding->trigger);
+  table_add_text(table, finding->detail);
+}
+
 static void load(void *state, struct viewer *viewer) {
   struct stalls *stalls = state;
   g_clear_pointer(&stalls->found, g_array_unref);
   stalls->found = trace_findings(viewer->trace, ALL_TIME);
-  struct table *table = stalls->findings;
-  table_clear(table);
-  EACH (const struct finding, finding, stalls->found) {
-    table_add_row(table, id_of(finding), finding->ongoing ? episode_colour(finding->kind) : COLOUR_PLAIN);
-    describe_duration_cell(table, finding->total_ns);
-    table_add_number(table, (double)finding->count, format_count(finding->count).text);
-    describe_duration_cell(table, finding->max_ns);
-    table_add_text(table, finding->cause);
-    table_add_text(table, phase_text(finding->phase));
-    add_culprit(table, viewer->trace, finding->culprit);
-    table_add_text(table, finding->detail);
-  }
+  stalls->gap = stalls->found->len ? NULL : trace_coverage(viewer->trace, 0, ALL_TIME).gap[ASPECT_STALLS];
+  table_clear(stalls->findings);
+  g_ptr_array_set_size(stalls->facts, 0);
+  g_ptr_array_set_size(stalls->advice, 0);
+  EACH (const struct finding, finding, stalls->found) add_finding(stalls, viewer->trace, finding);
   list_episodes(stalls, viewer);
 }
 
@@ -116,13 +174,16 @@ static void follow_selection(struct stalls *stalls, const struct viewer *viewer)
   if (table_selected(stalls->findings) != stalls->listed) list_episodes(stalls, viewer);
 }
 
-static void draw_none(const struct viewer *viewer, struct canvas *canvas, struct rect area) {
-  g_autofree char *text = g_strdup_printf(
-      "No finding: no loop was seen to be busy for %s or more at a stretch, and no loop or pool to be "
-      "saturated.",
-      format_duration(trace_recording(viewer->trace)->threshold_ns).text);
-  canvas_paragraph(canvas, (struct rect){area.x + 1, area.y + 1, area.width - 2, area.height - 1},
-                   COLOUR_PLAIN, text);
+static void draw_none(const struct stalls *stalls, const struct viewer *viewer, struct canvas *canvas,
+                      struct rect area) {
+  g_autofree char *text =
+      stalls->gap ? g_strdup_printf("No finding, but a stall cannot be ruled out, because %s.", stalls->gap)
+                  : g_strdup_printf(
+                        "No finding: no loop was busy for %s or more at a stretch. Profile shows where its "
+                        "time went.",
+                        format_duration(trace_recording(viewer->trace)->threshold_ns).text);
+  area.y++, area.height--;
+  draw_paragraph(canvas, &area, area.height, COLOUR_PLAIN, text);
 }
 
 static void draw(void *state, struct viewer *viewer, struct canvas *canvas, struct rect area) {
@@ -130,25 +191,24 @@ static void draw(void *state, struct viewer *viewer, struct canvas *canvas, stru
   follow_selection(stalls, viewer);
   const struct finding *finding = selected_finding(stalls);
   if (!finding) {
-    draw_none(viewer, canvas, area);
+    draw_none(stalls, viewer, canvas, area);
     return;
   }
   table_set_focus(stalls->findings, stalls->focus == stalls->findings);
   table_set_focus(stalls->episodes, stalls->focus == stalls->episodes);
-  int row = MIN((int)stalls->found->len + 1, MAX((area.height - ADVICE_ROWS) / 2, 2));
-  table_draw(stalls->findings, canvas, (struct rect){area.x, area.y, area.width, row});
-  canvas_rule(canvas, area, row++, COLOUR_GOOD | STYLE_BOLD, "advice");
-  struct episode worst;
-  if (trace_episode(viewer->trace, finding->worst, &worst))
-    canvas_paragraph(canvas, (struct rect){area.x + 1, area.y + row, area.width - 2, ADVICE_ROWS},
-                     COLOUR_PLAIN, worst.advice);
-  row += ADVICE_ROWS;
+  int rows = MIN((int)stalls->found->len + 1, MAX((area.height - 2 * NOTE_ROWS) / 2, 2));
+  table_draw(stalls->findings, canvas, (struct rect){area.x, area.y, area.width, rows});
+  canvas_rule(canvas, area, rows++, COLOUR_GOOD | STYLE_BOLD, "evidence and advice");
+  struct rect notes = {area.x, area.y + rows, area.width, MIN(2 * NOTE_ROWS + 1, (area.height - rows) / 2)};
+  rows += notes.height;
+  ptrdiff_t index = finding - (const struct finding *)stalls->found->data;
+  draw_paragraph(canvas, &notes, notes.height - NOTE_ROWS, COLOUR_PLAIN, stalls->facts->pdata[index]);
+  draw_paragraph(canvas, &notes, notes.height, COLOUR_GOOD, stalls->advice->pdata[index]);
+  g_autofree char *count = wording_count(finding->kind, finding->count);
   g_autofree char *title =
-      g_strdup_printf("%s %s%s%s", format_count(finding->count).text, describe_kind(finding->kind),
-                      finding->count == 1 ? "" : "s",
-                      finding->count > MOST_STALLS ? ": the longest, and the latest thousand" : "");
-  canvas_rule(canvas, area, row++, episode_colour(finding->kind) | STYLE_BOLD, title);
-  table_draw(stalls->episodes, canvas, (struct rect){area.x, area.y + row, area.width, area.height - row});
+      g_strconcat(count, finding->count > MOST_STALLS ? ": the longest, and the latest thousand" : "", NULL);
+  canvas_rule(canvas, area, rows++, episode_colour(finding->kind) | STYLE_BOLD, title);
+  table_draw(stalls->episodes, canvas, (struct rect){area.x, area.y + rows, area.width, area.height - rows});
 }
 
 static bool act(void *state, struct viewer *viewer, int action) {

@@ -117,7 +117,7 @@ static void draw(void *state, struct viewer *viewer, struct canvas *canvas, stru
   int height = area.height;
   if (height >= ROOMY_HEIGHT && output_exists(viewer))
     output_draw_pane(viewer, canvas, take_bottom(&area, height >= TALL_HEIGHT ? 9 : 4));
-  struct rect readout = take_bottom(&area, height >= ROOMY_HEIGHT ? 4 : 3);
+  struct rect readout = take_bottom(&area, height >= ROOMY_HEIGHT ? 5 : 3);
   lanes_draw_ruler(lanes, viewer->clock, canvas, (struct rect){area.x, area.y, area.width, 1});
   int below = lay_out(timeline, viewer, lanes->list, take_bottom(&area, area.height - 1));
   for (int i = 0, selected = selected_index(timeline, viewer->lane); i < (int)timeline->slots->len; i++)
