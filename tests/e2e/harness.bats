@@ -65,3 +65,22 @@ harness() {
   run -1 harness -- --check
   [[ $output == *':1: no test in suite.bats has "renamed"'*':2: "flaky" is none of'* ]]
 }
+
+@test "CI goes on after a failed stage, lists each failure, and counts the tests" {
+  mkdir bin
+  cat >bin/make <<'END'
+#!/bin/sh
+case $1 in
+test) printf '%s\n' '[====] Synthesis: Tested: 10 | Passing: 10 | Failing: 0 | Crashing: 0' 'failed: attach: this one' \
+  '20 passed, 2 failed, 0 skipped, 3 retried, in 9 s'; exit 2 ;;
+lint) echo 'make: *** [lint-shell] Error 1'; exit 2 ;;
+esac
+END
+  chmod +x bin/make
+  PATH=$SCRATCH/bin:$PATH run -1 "$ROOT/.ci/run"
+  [[ ${output#*Summary} == *'3 retried'*'test: FAILED'*'this one'*'lint: FAILED'*lint-shell*'test-sanitize: ok'* ]]
+  [[ ${lines[-1]} =~ ^3[0-9]\ passed,\ 3\ failed$ ]]
+  echo '#!/bin/sh' >bin/make
+  PATH=$SCRATCH/bin:$PATH run -0 "$ROOT/.ci/run"
+  [[ ${lines[-1]} == *' passed, 0 failed' ]]
+}
