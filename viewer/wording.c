@@ -61,17 +61,17 @@ char *wording_loop(struct trace *trace, int64_t process_id, int64_t loop_id) {
 }
 
 // uvloop runs them from an idle handle, and "idle" would read as doing nothing.
-static bool runs_tasks(const struct process *process, enum phase phase) {
+bool phase_runs_tasks(const struct process *process, enum phase phase) {
   return phase == PHASE_IDLE && process && process->runtime &&
          g_ascii_strncasecmp(process->runtime, "python", strlen("python")) == 0;
 }
 
 const char *wording_phase(const struct process *process, enum phase phase) {
-  return runs_tasks(process, phase) ? "tasks" : phase_name(phase);
+  return phase_runs_tasks(process, phase) ? "tasks" : phase_name(phase);
 }
 
 char *wording_during(const struct process *process, enum phase phase) {
-  if (runs_tasks(process, phase)) return g_strdup(" while running tasks");
+  if (phase_runs_tasks(process, phase)) return g_strdup(" while running tasks");
   if (phase < PHASE_COUNT) return g_strdup_printf(" in the %s phase", phase_name(phase));
   return g_strdup(phase == PHASE_OUTSIDE ? " outside the loop" : "");
 }

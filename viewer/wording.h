@@ -16,6 +16,7 @@ char *wording_process(const struct process *process);  // "shop-api (pid 4121)",
 // "shop-api (pid 4121) main". Loop 0 is the process's pool.
 char *wording_loop(struct trace *trace, int64_t process, int64_t loop);
 
+bool phase_runs_tasks(const struct process *process, enum phase phase);  // Python's; `process` may be NULL
 // A phase in a word: its name, or "tasks" for the one in which a process runs Python's. `process` may be
 // NULL.
 const char *wording_phase(const struct process *process, enum phase phase);

@@ -1,9 +1,9 @@
 // The JSON report. Its names are a contract: add to them, but rename nothing.
-#include "viewer/report/json_report.h"
-
 #include "trace/format/schema.h"
+#include "viewer/report/json_values.h"
 #include "viewer/report/report.h"
 #include "viewer/text.h"
+#include "viewer/wording.h"
 
 enum { MOST_CACHED_STACKS = 2048, MOST_OUTSTANDING = 1100 };
 
@@ -11,22 +11,8 @@ struct reporter {
   struct json json;
   struct trace *trace;
   GHashTable *stacks;  // their JSON by id, since thousands of stalls share a few
+  bool any_watched;    // false spares asking about each episode
 };
-
-void json_frame(struct json *json, const char *key, const struct frame *frame) {
-  if (!frame) {
-    json_raw(json, key, "null");
-    return;
-  }
-  json_open(json, key, '{');
-  json_text(json, "function", frame->function);
-  json_text(json, "file", frame->file);
-  json_measure(json, "line", frame->line ? frame->line : UNMEASURED);
-  json_measure(json, "column", frame->column ? frame->column : UNMEASURED);
-  json_text(json, "kind", frame_kind_names[frame->kind]);
-  json_flag(json, "application", frame->application);
-  json_close(json, '}');
-}
 
 static void put_stack(struct reporter *reporter, int64_t id) {
   char *text = g_hash_table_lookup(reporter->stacks, GSIZE_TO_POINTER(id));
@@ -75,7 +61,13 @@ static void put_episode(struct reporter *reporter, const struct episode *episode
   json_measure(json, "running_ns", episode->running_ns);
   json_measure(json, "asleep_ns", episode->asleep_ns);
   json_measure(json, "runnable_ns", episode->runnable_ns);
+  json_flag(json, "estimated", reporter->any_watched && episode_was_watched(reporter->trace, episode));
   json_frame(json, "culprit", trace_frame(reporter->trace, episode->culprit));
+  json_text(json, "package", episode->package);
+  json_request(json, "request", trace_request(reporter->trace, episode->request));
+  json_text(json, "trigger", episode->trigger);
+  json_text(json, "task", episode->task);
+  json_measure(json, "waiting", episode->waiting);
   put_stack(reporter, episode->stack);
 }
 
@@ -95,6 +87,7 @@ static void put_loop_figures(struct json *json, const struct loop_overview *loop
   const struct loop_totals *totals = &loop->totals;
   json_measure(json, "ticks", totals->ticks);
   json_flag(json, "ticks_estimated", loop->status->loop.ticks_estimated);
+  json_flag(json, "estimated", loop->watched);
   json_measure(json, "busy_ns", totals->busy_ns);
   json_measure(json, "idle_ns", totals->state_ns[PHASE_WAIT]);
   json_measure(json, "startup_ns", totals->state_ns[PHASE_STARTUP]);
@@ -103,7 +96,9 @@ static void put_loop_figures(struct json *json, const struct loop_overview *loop
   json_share(json, "utilization", totals->utilization);
   put_percentiles(json, "lag_ns", totals->lag_ns);
   json_flag(json, "phases_estimated", loop->phases_estimated);
-  if (loop->phase_ns[0] == UNMEASURED) {
+  bool any_phase = false;
+  for (int phase = 0; phase < PHASE_COUNT; phase++) any_phase |= loop->phase_ns[phase] >= 0;
+  if (!any_phase) {
     json_raw(json, "phase_ns", "null");
     return;
   }
@@ -122,6 +117,7 @@ static void put_loop(struct reporter *reporter, const struct overview *overview,
   json_measure(json, "pid", status->process->pid);
   json_measure(json, "tid", status->loop.tid);
   json_text(json, "name", status->loop.name);
+  json_text(json, "process_name", status->process->name);
   json_text(json, "runtime", status->process->runtime);
   json_whole(json, "process", status->loop.process);
   json_whole(json, "start_ns", status->loop.start_ns);
@@ -129,9 +125,12 @@ static void put_loop(struct reporter *reporter, const struct overview *overview,
   json_text(json, "handles", status->loop.handles);
   json_whole(json, "stalls", loop->stalls);
   put_loop_figures(json, loop);
+  json_loop_profile(json, overview, loop);
+  json_handles(json, overview, status->loop.id);
   const struct episode *now = overview->instant ? overview_episode_of(overview, status->loop.id) : NULL;
   if (now) {
     put_phase(json, now->phase);
+    json_request(json, "request", trace_request(reporter->trace, now->request));
     put_stack(reporter, now->stack);
   }
   json_close(json, '}');
@@ -157,8 +156,8 @@ static void put_outstanding(struct reporter *reporter, int64_t process) {
 static void put_pool(struct reporter *reporter, const struct pool_overview *pool) {
   struct json *json = &reporter->json;
   json_open_line(json);
-  json_measure(json, "pid", pool->pid);
-  json_measure(json, "threads", pool->threads);
+  json_measure(json, "pid", pool->process->pid);
+  json_measure(json, "threads", pool->process->pool_threads);
   json_measure(json, "max_queued", pool->max_queued);
   json_measure(json, "queued", pool->queued);
   json_measure(json, "running", pool->running);
@@ -178,6 +177,39 @@ static void put_pool(struct reporter *reporter, const struct pool_overview *pool
   json_close(json, '}');
 }
 
+static void put_ids(struct json *json, const char *key, const GArray *ids) {
+  json_open(json, key, '[');
+  EACH (int64_t, id, ids) json_whole(json, NULL, *id);
+  json_close(json, ']');
+}
+
+static void put_requests(struct json *json, const GArray *requests) {
+  json_open(json, "requests", '[');
+  EACH (struct finding_request, served, requests) {
+    json_open(json, NULL, '{');
+    json_request_fields(json, &served->request);
+    json_whole(json, "count", served->count);
+    json_whole(json, "total_ns", served->total_ns);
+    json_close(json, '}');
+  }
+  json_close(json, ']');
+}
+
+static void put_parts(struct reporter *reporter, const GArray *parts) {
+  struct json *json = &reporter->json;
+  json_open(json, "parts", '[');
+  EACH (struct finding_part, sum, parts) {
+    json_open(json, NULL, '{');
+    json_text(json, "cause", sum->part.cause);
+    json_share(json, "share", sum->share);
+    json_text(json, "detail", sum->part.detail);
+    json_text(json, "package", sum->part.package);
+    json_frame(json, "culprit", trace_frame(reporter->trace, sum->part.culprit));
+    json_close(json, '}');
+  }
+  json_close(json, ']');
+}
+
 static void put_finding(struct reporter *reporter, const struct finding *finding) {
   struct json *json = &reporter->json;
   json_open_line(json);
@@ -191,21 +223,27 @@ static void put_finding(struct reporter *reporter, const struct finding *finding
   json_text(json, "detail", finding->detail);
   json_frame(json, "culprit", trace_frame(reporter->trace, finding->culprit));
   json_text(json, "advice", finding->advice);
-  json_open(json, "episodes", '[');
-  EACH (int64_t, id, finding->episodes) json_whole(json, NULL, *id);
-  json_close(json, ']');
+  json_text(json, "package", finding->package);
+  json_text(json, "trigger", finding->trigger);
+  json_text(json, "task", finding->task);
+  json_measure(json, "most_waiting", finding->most_waiting);
+  put_requests(json, finding->requests);
+  put_parts(reporter, finding->parts);
+  put_ids(json, "episodes", finding->episodes);
+  put_ids(json, "within", finding->within);
   json_close(json, '}');
 }
 
-static void put_processes(struct json *json, struct trace *trace) {
+static void put_processes(struct json *json, const struct overview *overview) {
   size_t count;
-  const struct process *processes = trace_processes(trace, &count);
+  const struct process *processes = trace_processes(overview->trace, &count);
   json_open(json, "processes", '[');
   for (size_t i = 0; i < count; i++) {
     const struct process *process = &processes[i];
     json_open_line(json);
     json_whole(json, "id", process->id);
     json_measure(json, "pid", process->pid);
+    json_text(json, "name", process->name);
     json_text(json, "command", process->command);
     json_text(json, "runtime", process->runtime);
     json_text(json, "libuv", process->libuv);
@@ -215,6 +253,7 @@ static void put_processes(struct json *json, struct trace *trace) {
     json_measure(json, "end_ns", process->end_ns);
     json_measure(json, "exit_code", process->exit_code);
     json_measure(json, "exit_signal", process->exit_signal);
+    json_vitals(json, overview, process->id);
     json_close(json, '}');
   }
   json_close(json, ']');
@@ -254,8 +293,20 @@ static void put_recording(struct json *json, const struct overview *overview) {
   json_close(json, ']');
 }
 
+static void put_coverage(struct json *json, const struct coverage *coverage) {
+  static const char *const names[ASPECT_COUNT] = {[ASPECT_STALLS] = "stalls",
+                                                  [ASPECT_LAG] = "lag",
+                                                  [ASPECT_PHASES] = "phases",
+                                                  [ASPECT_WORK] = "work",
+                                                  [ASPECT_PROFILE] = "profile"};
+  json_open(json, "gaps", '{');
+  for (int aspect = 0; aspect < ASPECT_COUNT; aspect++) json_text(json, names[aspect], coverage->gap[aspect]);
+  json_close(json, '}');
+}
+
 static struct reporter reporter_begin(struct trace *trace, FILE *stream) {
-  struct reporter reporter = {json_begin(stream), trace, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+  struct reporter reporter = {json_begin(stream), trace, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                              true};
   json_open(&reporter.json, NULL, '{');
   return reporter;
 }
@@ -270,17 +321,21 @@ void report_print_json(struct trace *trace, struct range range, FILE *stream) {
   g_auto(scoped_overview) overview = overview_gather(trace, range);
   struct reporter reporter = reporter_begin(trace, stream);
   struct json *json = &reporter.json;
+  reporter.any_watched = false;
+  EACH (struct loop_overview, loop, overview.loops) reporter.any_watched |= loop->watched;
   put_recording(json, &overview);
+  put_coverage(json, &overview.coverage);
   json_open(json, "findings", '[');
   EACH (struct finding, finding, overview.findings) put_finding(&reporter, finding);
   json_close(json, ']');
+  json_profile(json, "profile", &overview);
   json_open(json, "loops", '[');
   EACH (struct loop_overview, loop, overview.loops) put_loop(&reporter, &overview, loop);
   json_close(json, ']');
   json_open(json, "pools", '[');
   EACH (struct pool_overview, pool, overview.pools) put_pool(&reporter, pool);
   json_close(json, ']');
-  put_processes(json, trace);
+  put_processes(json, &overview);
   put_stretches(json, &overview);
   put_episodes(&reporter, &overview, "stalls", true);
   put_episodes(&reporter, &overview, "episodes", false);
@@ -295,6 +350,7 @@ char *report_episode_json(struct trace *trace, int64_t id) {
   struct reporter reporter = reporter_begin(trace, NULL);
   const struct process *process = trace_process(trace, episode.process);
   put_episode(&reporter, &episode);
+  json_text(&reporter.json, "process_name", process ? process->name : NULL);
   json_text(&reporter.json, "command", process ? process->command : NULL);
   json_text(&reporter.json, "trace", trace_path(trace));
   return reporter_end(&reporter);
