@@ -68,10 +68,11 @@ GArray *folding_rows(struct trace *trace, int64_t stack, enum folding folding) {
   if (folding == FOLD_LIBRARIES) choose_for_reading(frames, array->len, shown);
   GArray *rows = g_array_new(false, false, sizeof(struct stack_row));
   for (guint i = 0; i < array->len; i++) {
-    struct stack_row row = {frames[i], folding != FOLD_NOTHING && !shown[i]};
+    struct stack_row row = {frames[i], folding != FOLD_NOTHING && !shown[i], is_runtime(&frames[i])};
     const struct stack_row *last = rows->len ? &g_array_index(rows, struct stack_row, rows->len - 1) : NULL;
     if (row.folded && last && last->folded) {
       row.folded += last->folded;
+      row.runtime &= last->runtime;
       if (g_strcmp0(last->frame.package, row.frame.package) != 0) row.frame.package = NULL;
       g_array_set_size(rows, rows->len - 1);
     }
@@ -82,10 +83,10 @@ GArray *folding_rows(struct trace *trace, int64_t stack, enum folding folding) {
 }
 
 char *folding_row_text(const struct stack_row *row, bool brief) {
-  const char *package = row->frame.package;
+  const char *owner = row->runtime ? "the runtime" : row->frame.package;
   if (row->folded)
-    return text_printf("(%s%s%s)", format_counted(row->folded, "frame").text, package ? " of " : "",
-                       package ? package : "");
+    return text_printf("(%s%s%s)", format_counted(row->folded, "frame").text, owner ? " of " : "",
+                       owner ? owner : "");
   g_autofree char *frame = wording_frame(&row->frame, brief);
   return g_strconcat(frame, row->frame.awaiting ? " (awaiting)" : NULL, NULL);
 }

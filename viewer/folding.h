@@ -15,6 +15,7 @@ enum folding {
 struct stack_row {
   struct frame frame;  // if it is folded, the outermost, with a package only if all of them share it
   guint folded;        // how many frames it stands for, or 0 for one that is shown
+  bool runtime;        // all of those are the runtime's or the system's
 };
 
 // Innermost first: struct stack_row. The caller frees it.

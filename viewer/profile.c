@@ -74,6 +74,14 @@ static size_t find_culprit(struct line_sum *const *stack, size_t count) {
   return entry;
 }
 
+// `culprit` if there is none. The frame before the first that awaits is where the thread began, not what it
+// awaits, so then it is the way into the package at work.
+static size_t find_callee(struct line_sum *const *stack, size_t count, size_t culprit) {
+  if (culprit == 0 || culprit == count) return culprit;
+  bool adjacent = stack[culprit]->frame->awaiting == stack[culprit - 1]->frame->awaiting;
+  return adjacent ? culprit - 1 : find_culprit(stack, culprit);
+}
+
 static const char *package_at_work(struct line_sum *const *stack, size_t count, enum cause cause) {
   if (cause == CAUSE_GC) return "(garbage collection)";
   for (size_t i = 0; i < count && !stack[i]->frame->awaiting; i++) {
@@ -104,7 +112,7 @@ static void offer_line(const struct line_sum *line) {
 
 static void add_stack(struct profile *profile, const struct profile_entry *entry,
                       struct line_sum *const *stack, size_t count) {
-  size_t culprit = find_culprit(stack, count);
+  size_t culprit = find_culprit(stack, count), callee = find_callee(stack, count, culprit);
   int64_t ns = entry->weight_ns;
   if (culprit == count) profile->blameless_ns = add_ns(profile->blameless_ns, ns);
   for (size_t i = 0; i < count; i++) {
@@ -119,7 +127,7 @@ static void add_stack(struct profile *profile, const struct profile_entry *entry
     if (i == culprit) {
       function->time.culprit_ns = add_ns(function->time.culprit_ns, ns);
       line->culprit_ns = add_ns(line->culprit_ns, ns);
-      if (i > 0) add_callee(function, stack[i - 1], ns);
+      if (callee < culprit) add_callee(function, stack[callee], ns);
     }
     offer_line(line);
   }

@@ -6,26 +6,44 @@ load trace
   run -0 loopscope report app.trace
   [[ ${lines[1]} == 'Recorded from 2027-01-02 03:04:05 UTC for 1m00s; exited with status 0.' ]]
   [[ ${lines[3]} == '1. crypto in hashPassword  /srv/auth.js:42' ]]
-  [[ ${lines[4]} =~ '4 stalls in the poll phase'.*' at 03:04:' ]]
-  [[ $output == *'Use crypto.pbkdf2'*'1,234 events were lost'*'counts of work are partial'* ]]
+  [[ ${lines[4]} == '   4 stalls in the poll phase, '*' in all.' ]]
+  [[ $output == *'Use crypto.pbkdf2'*'Longest: '*' at 03:04:'*'1,234 events were lost'*'counts of work are partial'* ]]
 }
 
 @test "the JSON report keeps its contract and agrees with the ticks" {
   report_holds app.trace '.complete and .started_at == "2027-01-02T03:04:05.678Z" and .lost_events == 1234
     and ([.loops[].ticks] | add) == 60000 and .loops[0].busy_ns == $busy
     and (.loops[0] | (.phase_ns | add) == .busy_ns and (.utilization - .busy_ns / (.busy_ns + .idle_ns) | fabs) < 1e-5)
-    and (.loops[2] | .phases_estimated and ((.phase_ns | add) - .busy_ns | fabs) < 10)
+    and (.loops[2] | .phases_estimated and .phase_ns == null) and .gaps.stalls == "events were lost"
     and (.stalls | length == 12 and . == sort_by(.start_ns) and .[0].stack[0].function == "pbkdf2Sync")
     and (.findings | . == sort_by(-.total_ns) and .[0].culprit.line == 42 and any(.cause == "pool-saturated" and .culprit == null))
     and (.pools[0] | .threads == 4 and .max_queued >= 16 and ([.work[].count] | add) == 3019)' \
     --argjson busy "$(rows 'SELECT sum(busy_ns) FROM ticks WHERE loop = 1')"
 }
 
+@test "every report has the requests, parts, profile, vitals and handles" {
+  synthetic-trace --everything all.trace
+  report_holds all.trace '(.findings[0] | .requests == [{method: "POST", route: "/login", count, total_ns}]
+      and .most_waiting == 31 and [.parts[].cause] == ["crypto", "gc"] and ([.parts[].share] | add) > 0.999)
+    and .stalls[0].request == {method: "POST", route: "/login"}
+    and (.loops[0].profile[0] | .function == "formatPrices" and .line == 9 and .total_ns > .self_ns)
+    and any(.profile.functions[]; .function == "listOrders" and .awaiting)
+    and ([.profile.requests[].total_ns] | add) == .profile.total_ns
+    and ([.profile.packages[].total_ns] | add) == .profile.total_ns
+    and (.processes[0] | .name == "shop-api" and .vitals.descriptor_limit.last == 1024)
+    and any(.loops[0].held[]; .callback.function == "expireKeys") and [.loops[].estimated] == [false, false, true]'
+  for option in '' --html; do
+    run -0 loopscope report $option all.trace
+    [[ $(tr -s ' \n' ' ' <<<"$output") == *'serving POST /login. Up to 31 connections waited.'*'12% garbage collection'*'Where the time went'*'formatPrices'*'awaiting sequelize'*'GET /prices'*'~'*'Vitals'*'4 connections to 10.0.0.7:5432, silent for 12.0s'*expireKeys* ]]
+  done
+}
+
 @test "a healthy trace says what was ruled out" {
   synthetic-trace --stalls 0 --work 0 --loops 1 well.trace
   report_holds well.trace '.findings == [] and .stalls == [] and .pools == []'
-  run -0 loopscope report --fail-on stall well.trace
-  [[ $(tr -s ' \n' ' ' <<<"$output") == *'No findings There was no stall of 50.0ms'*'Ruled out: a blocked loop'*'No threadpool work was seen'*downstream* ]]
+  run -0 loopscope report --fail-on stall --to 59s well.trace
+  [[ $(tr -s ' \n' ' ' <<<"$output") == *'No findings There was no stall of 50.0ms'*'Ruled out: a blocked loop'*'no work was seen'* ]]
+  [[ $output != *downstream* ]]
 }
 
 @test "--from and --to take offsets and clock times" {
@@ -45,7 +63,7 @@ load trace
     run -3 --separate-stderr loopscope report --fail-on "$condition" app.trace
     [[ $output == *hashPassword* && $stderr == *' was met: '* ]]
   done
-  loopscope report --fail-on stall:5s --fail-on lag:5s,pool-wait:5s app.trace
+  loopscope report --fail-on stall:5s --fail-on lag:5s,pool-wait:5s --to 10s app.trace
   loopscope report --fail-on stall --to 2s app.trace
   refuses 2 'not a condition' loopscope report --fail-on slow:1s app.trace
   refuses 2 'needs a unit' loopscope report --fail-on stall:100 app.trace
@@ -54,7 +72,9 @@ load trace
 @test "--fail-on does not pass a trace that cannot tell" {
   synthetic-trace --ticks 0 --stalls 0 --work 0 --loops 1 empty.trace
   run -1 loopscope report --fail-on stall:1s empty.trace
-  [[ $output == *'nothing is ruled out'*'nothing to check' ]]
+  [[ $output == *'nothing is ruled out'*'because no event loop was seen to turn' ]]
+  run -1 loopscope report --fail-on stall:5s app.trace
+  [[ $output == *'cannot tell whether stall:5.00s was met, because events were lost' ]]
   run -1 loopscope report --fail-on stall:1ms --to 2s app.trace
   [[ $output == *'lower --threshold'* ]]
 }
@@ -85,21 +105,29 @@ load trace
   [[ $(rows "SELECT '=1+1', -1, 'a\"b,c'") == $'"\'=1+1",-1,"a""b,c"' ]]
 }
 
-@test "Chromium shows the HTML report, which has no script and asks for nothing" {
-  loopscope report --html app.trace >report.html
-  # The page is framed beside a script that says what was laid out.
+@test "Chromium shows the HTML report on a desk and a phone, with scripts and without" {
+  synthetic-trace --everything all.trace
+  loopscope report --html all.trace >report.html
+  loopscope report --json all.trace >report.json
+  cp "$ROOT/tests/tools/report-page.js" .
   cat >frame.html <<'PAGE'
-<iframe src=report.html width=1200 onload="const page = contentDocument, all = (s) => [...page.querySelectorAll(s)];
-document.body.textContent = 'SEEN' + JSON.stringify({
-  active: all('script, img, link, iframe, object, [src], [href], [onerror]').length,
-  titles: all('section h3').map((e) => e.textContent), timelines: all('svg').length,
-  own: all('#finding-1 .own').filter((e) => e.offsetWidth > 500).map((e) => e.textContent),
-  red: all('rect').filter((e) => getComputedStyle(e).fill == 'rgb(209, 36, 47)').length}) + 'SEEN'"></iframe>
+<iframe src=report.html width=1200></iframe><iframe src=report.html width=390></iframe>
+<iframe src=report.html width=390 sandbox=allow-same-origin></iframe><script src=report-page.js></script>
 PAGE
   HOME=$SCRATCH timeout 120 chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
-    --host-resolver-rules='MAP * ~NOTFOUND' --allow-file-access-from-files --dump-dom "file://$SCRATCH/frame.html" >dom 2>log 3>&-
-  grep -oP 'SEEN\K{.*}(?=SEEN)' dom | holds '.active == 0 and .timelines == 3 and .red >= 12
-    and .own == ["login  routes.js", "hashPassword  auth.js"] and (.titles[4] | contains("&lt;img src=x"))'
+    --host-resolver-rules='MAP * ~NOTFOUND' --allow-file-access-from-files --hide-scrollbars \
+    --dump-dom "file://$SCRATCH/frame.html" >dom 2>log 3>&-
+  grep -oP 'SEEN\K.*(?=SEEN)' dom | tee seen.json
+  holds 'length == 3 and all(.[]; .foreign == 0 and .overflow == 0 and .cutLabels == 0 and .brokenFigures == 0
+    and .smallestType >= 12 and .timelines == 3 and (.titles[4] | contains("&lt;img src=x"))
+    and (.own | map(.[0:2])) == [["login", "routes.js:17"], ["hashPassword", "auth.js:42"]]
+    and (.stack | contains("&gt; hashPassword  /srv/auth.js:42"))
+    and (.marks | length == 14 and all(.cause == .leadsTo)))' seen.json
+  holds '(.[0:2] | all(.zoom.before < 0.6 and .zoom.during > 0.99 and .zoom.after == .zoom.before and .copied == .stack))
+    and (.[2] | .zoom.during == .zoom.before and .copied == null)' seen.json
+  # Each clock label stands within a pixel or two of its time. The recording began at 03:04:05.678.
+  holds --slurpfile report report.json 'all(.[].clock; length >= 2 and all(.[];
+    (.text | split(":") | map(tonumber) | (.[1] - 4) * 60 + .[2] - 5.678) / ($report[0].duration_ns / 1e9) - .place | fabs < 0.004))' seen.json
 }
 
 @test "a full standard output is an error" {
@@ -108,7 +136,7 @@ PAGE
 }
 
 @test "the commands in the docs run" {
-  cp app.trace app.loopscope
+  synthetic-trace --ticks 60000 --loops 1 app.loopscope
   cp app.trace before.loopscope
   for page in reports.md trace-format.md; do
     blocks_of sh $page | tr -d '\0' >commands

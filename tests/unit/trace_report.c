@@ -1,27 +1,6 @@
-#include <jansson.h>
-
-#include "tests/unit/trace_fixture.h"
-#include "viewer/report/report.h"
+#include "tests/unit/report_fixture.h"
 
 TestSuite(trace_report, .fini = end);
-
-static char *printed(void (*print)(struct trace *trace, struct range range, FILE *stream)) {
-  char *text;
-  size_t size;
-  FILE *stream = open_memstream(&text, &size);
-  print(trace, ALL_TIME, stream);
-  fclose(stream);
-  return text;
-}
-
-static json_t *first_of(json_t *report, const char *list, const char *key) {
-  return json_object_get(json_array_get(json_object_get(report, list), 0), key);
-}
-
-static json_t *json_report(void) {
-  g_autofree char *text = printed(report_print_json);
-  return json_loads(text, JSON_REJECT_DUPLICATES, NULL);
-}
 
 static struct episode write_stall(const char *function, int line, const char *detail, int64_t ms) {
   struct frame frame = {FRAME_JS, true, function, "/srv/app.js", line, 1};
@@ -62,25 +41,6 @@ Test(trace_report, findings_group_by_function_and_show_what_carries_most_time) {
             json_integer_value(json_object_get(stall, "duration_ns")) == 300 * NS_PER_MS);
 }
 
-Test(trace_report, phases_are_null_until_measured_and_then_estimated) {
-  begin();
-  struct episode stall = write_stall("f", 1, NULL, 100);
-  stall.phase_inferred = true;
-  trace_write_episode(writer, &stall, NULL, 0);
-  trace_write_tick(writer, loop.id, &(struct tick){0, {[SEGMENT_UNPHASED] = 140 * NS_PER_MS}});
-  commit(NS_PER_S);
-  json_auto_t *unphased = json_report();
-  cr_assert(json_is_null(first_of(unphased, "loops", "phase_ns")));
-  trace_write_tick(writer, loop.id,
-                   &(struct tick){NS_PER_S, {[SEGMENT_POLL] = 3 * NS_PER_MS, [SEGMENT_CHECK] = NS_PER_MS}});
-  commit(2 * NS_PER_S);
-  json_auto_t *sampled = json_report();
-  json_t *phases = first_of(sampled, "loops", "phase_ns");
-  cr_assert(json_is_true(first_of(sampled, "loops", "phases_estimated")));
-  cr_assert_eq(json_integer_value(json_object_get(phases, "poll")), 33 * NS_PER_MS);
-  cr_assert_eq(json_integer_value(json_object_get(phases, "check")), 111 * NS_PER_MS);
-}
-
 Test(trace_report, a_dump_shows_stacks_handles_and_workers_and_invents_no_figure) {
   process.source = SOURCE_PROC;
   loop.handles = "2 tcp, 1 timer";
@@ -91,7 +51,7 @@ Test(trace_report, a_dump_shows_stacks_handles_and_workers_and_invents_no_figure
   trace_write_pool_depth(writer, process.id, &(struct pool_depth){0, 17, 1, UNMEASURED});
   commit(80 * NS_PER_MS);
   g_autofree char *text = printed(report_print_text);
-  static const char *const wanted[] = {"pid 10 main: stalled in the check phase, for at least 80.0ms",
+  static const char *const wanted[] = {"pid 10 main: stalled in the check phase, for 80.0ms",
                                        "2 tcp, 1 timer", "> spin  /srv/app.js:7", "1 of 4 busy, 17 queued",
                                        "worker 1  fs.open  /tmp/fifo"};
   for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++) cr_assert(strstr(text, wanted[i]), "%s", text);
@@ -101,4 +61,21 @@ Test(trace_report, a_dump_shows_stacks_handles_and_workers_and_invents_no_figure
     cr_assert(json_is_null(first_of(report, "loops", unmeasured[i])));
   cr_assert(json_is_null(json_object_get(first_of(report, "loops", "lag_ns"), "max")));
   cr_assert_eq(json_array_size(first_of(report, "loops", "stack")), 1);
+}
+
+Test(trace_report, a_dump_heads_a_hang_with_its_real_length_or_with_none) {
+  process.source = SOURCE_PROC;
+  begin();
+  struct episode stall = write_stall("spin", 7, NULL, 70);
+  stall.ongoing = stall.began_earlier = true;
+  stall.request = trace_write_request(writer, &(struct request){"GET", "/primes"});
+  trace_write_episode(writer, &stall, NULL, 0);
+  commit(70 * NS_PER_MS);
+  says("stalled in the check phase, since some time before this dump, serving GET /primes");
+  never_says("70.0ms");
+  stall.start_ns = -4530 * NS_PER_MS;
+  stall.duration_ns = 4600 * NS_PER_MS;
+  trace_write_episode(writer, &stall, NULL, 0);
+  commit(71 * NS_PER_MS);
+  says("stalled in the check phase, for at least 4.60s");
 }

@@ -71,11 +71,12 @@ static void append_findings(GString *text, const struct overview *const sides[SI
     int side = change->sides[AFTER] ? AFTER : BEFORE;
     g_autofree char *title = wording_finding(sides[side]->trace, change->sides[side], false);
     sheet_add(&sheet, title);
+    const char *consequence = side == AFTER ? "A finding marked new may have been there before"
+                                            : "A finding marked unknown may still be there";
     g_autofree char *doubt =
-        !change->doubt ? NULL
-                       : g_strdup_printf("The %s trace may have missed %s, because %s.",
-                                         side == AFTER ? "first" : "second",
-                                         side == AFTER ? "what is new" : "what is unknown", change->doubt);
+        change->doubt ? g_strdup_printf("%s: the %s trace could have missed it, because %s.", consequence,
+                                        side == AFTER ? "first" : "second", change->doubt)
+                      : NULL;
     if (doubt && !g_ptr_array_find_with_equal_func(doubts, doubt, g_str_equal, NULL))
       g_ptr_array_add(doubts, g_steal_pointer(&doubt));
   }

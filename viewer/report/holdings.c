@@ -27,12 +27,13 @@ static void append_level(GString *text, const struct level *level, const struct 
   if (own->most < 0 || (own->most == 0 && !level->always)) return;
   g_string_append_printf(text, "%s%s ", text->len ? "; " : "", level->name);
   if (is_well_above(own->last, own->first) || is_well_above(own->first, own->last))
-    g_string_append_printf(text, "%s, then ", level->format(own->first).text);
+    g_string_append_printf(text, "%s from %s to ", own->last > own->first ? "rose" : "fell",
+                           level->format(own->first).text);
   g_string_append(text, level->format(own->last).text);
-  if (level->limit != VITAL_COUNT && all[level->limit].last > 0)
-    g_string_append_printf(text, " of %s", level->format(all[level->limit].last).text);
   if (is_well_above(own->most, MAX(own->first, own->last)))
-    g_string_append_printf(text, " (%s at most)", level->format(own->most).text);
+    g_string_append_printf(text, ", peak %s", level->format(own->most).text);
+  if (level->limit != VITAL_COUNT && all[level->limit].last > 0)
+    g_string_append_printf(text, ", limit %s", level->format(all[level->limit].last).text);
 }
 
 static void append_total(GString *text, const char *name, const struct vital_extremes *total,
