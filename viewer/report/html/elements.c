@@ -21,6 +21,17 @@ void html_element_taking(GString *page, const char *opening, char *untrusted, co
   g_free(untrusted);
 }
 
+// On a card a heading stands alone, so the "max" that follows "lag p50" becomes "lag max".
+static char *whole_heading(const struct sheet *sheet, size_t column) {
+  const char *own = sheet->cells->pdata[column];
+  for (size_t i = column; i-- > 0 && (g_str_equal(own, "p99") || g_str_equal(own, "max"));) {
+    const char *first = sheet->cells->pdata[i];
+    if (g_str_has_suffix(first, "p50"))
+      return g_strdup_printf("%.*s%s", (int)(strlen(first) - strlen("p50")), first, own);
+  }
+  return g_strdup(own);
+}
+
 void html_table(GString *page, struct sheet sheet) {
   size_t columns = MAX(strlen(sheet.alignment), 1);
   bool wide = columns > MOST_COLUMNS_ON_A_PHONE;
@@ -29,7 +40,8 @@ void html_table(GString *page, struct sheet sheet) {
     size_t column = i % columns;
     g_string_append_printf(page, "%s<t%c class=%c", column ? "" : "\n<tr>", i < columns ? 'h' : 'd',
                            sheet.alignment[column]);
-    if (wide && i >= columns) html_element(page, " data-heading='", sheet.cells->pdata[column], "'");
+    if (wide && i >= columns)
+      html_element_taking(page, " data-heading='", whole_heading(&sheet, column), "'");
     html_element(page, ">", sheet.cells->pdata[i], "");
   }
   if (sheet.cells->len > 0) g_string_append(page, "</table>\n");

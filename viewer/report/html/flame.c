@@ -69,8 +69,8 @@ void html_flame_graph(GString *page, struct call_tree *tree, struct figure (*for
   g_string_append(page,
                   "<p class=key><span><i class=own></i>application</span> "
                   "<span><i class=package></i>package</span> <span><i class=runtime></i>runtime</span> "
-                  "<span><i class=awaiting></i>awaiting</span> "
-                  "A function is as wide as its share of the time, and stands above those that it calls.</p>"
+                  "<span><i class=awaiting></i>awaiting</span><br>"
+                  "Width is time, and callers are on top.</p>"
                   "<div class=flame>");
   append_calls(&flame, &tree->root, 0);
   g_string_append(page, "</div>\n");
