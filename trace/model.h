@@ -137,6 +137,7 @@ enum frame_kind {
 
 enum { DEEPEST_STACK = 1024 };  // a trace drops the frames beyond
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which they are read and written
 struct frame {
   enum frame_kind kind;
   bool application;  // the program's own code: not the runtime, a dependency or a system library
@@ -279,6 +280,7 @@ struct vitals {
 enum handle_kind { HANDLE_LISTENER, HANDLE_CONNECTION, HANDLE_CHILD, HANDLE_TIMER };
 
 // Like things that a loop holds: one listener, the connections with one peer, timers with one callback.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which they are read and written
 struct handle {
   enum handle_kind kind;
   // A listener's address; "to 10.0.0.7:5432" or "from 10.0.0.9 at :8080"; a child's command; NULL for timers.

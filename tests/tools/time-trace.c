@@ -1,8 +1,9 @@
-// Measures the CPU time of the writer and of column queries, for the benchmarks. Prints one figure a line.
+// Measures the CPU time of the writer and of queries, for the benchmarks. Prints one figure a line.
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
+#include "trace/each.h"
 #include "trace/reader.h"
 #include "trace/writer.h"
 
@@ -69,15 +70,44 @@ static bool time_writer(struct trace *trace, const char *path, GError **error) {
   return trace_writer_close(writer, &recording, error);
 }
 
+// Writes each sample's stack again: microseconds for one, storing the new ones included.
+static bool time_stacks(struct trace *trace, const char *path, GError **error) {
+  g_autoptr(GArray) entries = trace_profile(trace, (struct profile_filter){0}, ALL_TIME);
+  struct recording recording = {0};
+  struct trace_writer *writer =
+      trace_writer_open(&(struct trace_writer_options){path, true}, &recording, error);
+  if (!writer) return false;
+  double seconds = 0, samples = 0;
+  EACH (struct profile_entry, entry, entries) {
+    g_autoptr(GArray) stack = trace_stack(trace, entry->stack);
+    double began = cpu_seconds();
+    for (int64_t i = 0; i < entry->samples; i++)
+      trace_write_stack(writer, (struct frame *)stack->data, stack->len);
+    seconds += cpu_seconds() - began;
+    samples += (double)entry->samples;
+  }
+  printf("%.1f\n", seconds / samples * 1e6);
+  return trace_writer_close(writer, &recording, error);
+}
+
+static void time_profile(struct trace *trace) {
+  double began = cpu_seconds();
+  g_array_unref(trace_profile(trace, (struct profile_filter){0}, ALL_TIME));
+  printf("%.1f\n", (cpu_seconds() - began) * 1e3);
+}
+
 int main(int argc, char **argv) {
   g_autoptr(GError) error = NULL;
   struct trace *trace = argc >= 3 ? trace_open(argv[2], &error) : NULL;
   if (trace && argc == 4)
-    time_writer(trace, argv[3], &error);
+    (strcmp(argv[1], "stacks") == 0 ? time_stacks : time_writer)(trace, argv[3], &error);
+  else if (trace && strcmp(argv[1], "profile") == 0)
+    time_profile(trace);
   else if (trace)
     time_columns(trace, strcmp(argv[1], "pool") == 0);
   if (error || !trace)
-    fprintf(stderr, "%s\n", error ? error->message : "usage: time-trace loop|pool TRACE, or write TRACE NEW");
+    fprintf(stderr, "%s\n",
+            error ? error->message : "usage: time-trace loop|pool|profile TRACE, or write|stacks TRACE NEW");
   trace_close(trace);
   return error || !trace;
 }

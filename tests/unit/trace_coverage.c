@@ -127,7 +127,8 @@ Test(trace_coverage, a_copy_without_its_log_covers_only_what_it_holds) {
 Test(trace_coverage, a_fresh_copy_with_its_log_has_no_recorder) {
   begin();
   write_seconds(0, 5, SEGMENT_POLL, true);
-  g_autofree char *copy = copy_with(""), *log = copy_with("-wal");
+  g_autofree char *copy = copy_with("");
+  g_free(copy_with("-wal"));
   trace_close(trace);
   trace = trace_open(copy, NULL);
   cr_assert(trace_recording(trace)->duration_ns == 5 * NS_PER_S && !trace_growing(trace));
