@@ -66,7 +66,7 @@ async function lane(queue, mayRetry = true) {
     for (const result of await runBatch(batch)) {
       // CI has all that any test needs.
       if (result.outcome === 'skipped' && process.env.CI) result.outcome = 'failed';
-      const again = mayRetry && result.outcome === 'failed' && result.test.marks.has('timed');
+      const again = mayRetry && !interrupted && result.outcome === 'failed' && result.test.marks.has('timed');
       (again ? retried : ended).push(result);
       const word = again ? 'will retry' : { passed: 'ok', failed: 'not ok', skipped: 'skipped' }[result.outcome];
       console.log([`${word} ${label(result)} (${result.note})`, ...result.output].join('\n'));
