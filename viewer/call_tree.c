@@ -39,13 +39,14 @@ struct call_node *call_tree_add(struct call_tree *tree, struct call_node *parent
 void call_tree_add_stack(struct call_tree *tree, struct trace *trace, int64_t stack, enum folding folding,
                          int64_t weight) {
   if (weight <= 0) return;
-  const struct frame folded = {FRAME_NATIVE, .function = folding == FOLD_RUNTIME ? "(runtime)" : "(folded)"};
   g_autoptr(GArray) rows = folding_rows(trace, stack, folding);
   struct call_node *node = &tree->root;
   node->samples += (double)weight;
   tree->depth = MAX(tree->depth, (int)rows->len);
   for (guint i = rows->len; i-- > 0;) {
     const struct stack_row *row = &g_array_index(rows, struct stack_row, i);
+    const struct frame folded = {
+        FRAME_NATIVE, .function = folding == FOLD_RUNTIME && row->runtime ? "(runtime)" : "(folded)"};
     node = call_tree_add(tree, node, row->folded ? &folded : &row->frame, 0, weight);
     node->folded = row->folded > 0;
   }

@@ -66,9 +66,11 @@ GArray *folding_rows(struct trace *trace, int64_t stack, enum folding folding) {
   g_autofree bool *shown = g_new0(bool, array->len);
   if (folding == FOLD_RUNTIME) choose_for_graph(frames, array->len, shown);
   if (folding == FOLD_LIBRARIES) choose_for_reading(frames, array->len, shown);
+  bool knows_packages = trace_format(trace) > 1;
   GArray *rows = g_array_new(false, false, sizeof(struct stack_row));
   for (guint i = 0; i < array->len; i++) {
-    struct stack_row row = {frames[i], folding != FOLD_NOTHING && !shown[i], is_runtime(&frames[i])};
+    struct stack_row row = {frames[i], folding != FOLD_NOTHING && !shown[i],
+                            knows_packages && is_runtime(&frames[i])};
     const struct stack_row *last = rows->len ? &g_array_index(rows, struct stack_row, rows->len - 1) : NULL;
     if (row.folded && last && last->folded) {
       row.folded += last->folded;
