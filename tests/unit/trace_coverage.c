@@ -95,6 +95,11 @@ Test(trace_coverage, totals_outlast_what_retention_drops) {
   expect_gaps(ALL_TIME, "pwf", "was dropped");
   expect_gaps(SECONDS(30, 60), "slpwf", "was dropped");
   expect_gaps(SECONDS(52, 60), "", NULL);
+  for (int i = 0; i < 2; i++)
+    trace_write_loop(
+        writer, &(struct loop){.process = process.id, .start_ns = 60 * NS_PER_S, .end_ns = 60 * NS_PER_S});
+  write_seconds(60, 80, SEGMENT_POLL, true);
+  expect_gaps(ALL_TIME, "lpwf", "was dropped");
 }
 
 // Copies one of the trace's files, and returns the copy's path.

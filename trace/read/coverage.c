@@ -65,11 +65,12 @@ static int64_t measure(const struct review *review, const char *sql) {
   return database_measure(&review->trace->database, sql);
 }
 
-// The totals of a loop's life, and its episodes, outlast its ticks.
+// The totals of a loop's life, and its episodes, outlast its ticks. A loop is dropped only if it has no
+// episode.
 static void review_retention(struct review *review) {
   if (review->trace->reach_ns <= MAX(review->range.from_ns, 0)) return;
   review->missed[GAP_DROPPED] = review->whole ? PHASES | WORK | PROFILE : EVERYTHING;
-  if (measure(review, "SELECT max(id) > count(*) FROM threads") > 0) review->missed[GAP_DROPPED] = EVERYTHING;
+  if (measure(review, "SELECT max(id) > count(*) FROM threads") > 0) review->missed[GAP_DROPPED] |= LAG;
   if (measure(review, "SELECT max(id) > count(*) FROM episodes") > 0) review->missed[GAP_DROPPED] |= STALLS;
 }
 

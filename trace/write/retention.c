@@ -34,7 +34,8 @@ static void drop_before(struct trace_writer *writer, int64_t time_ns) {
   stacks_drop_unused(writer, false);
 }
 
-// Loops and processes that ended before the oldest tick, and that no episode speaks of.
+// Loops and processes that ended before the oldest tick, and that no episode speaks of. The newest loop and
+// episode always stay, so that a reader can tell from their ids whether any was dropped.
 static void drop_ended(struct trace_writer *writer) {
   static const char *const orphans[] = {
       "DELETE FROM loop_summaries WHERE loop IN (SELECT loop FROM loop_totals EXCEPT SELECT id FROM threads)",
@@ -48,7 +49,8 @@ static void drop_ended(struct trace_writer *writer) {
   };
   int64_t changes = sqlite3_total_changes64(writer->database.handle);
   writer_change(writer,
-                "DELETE FROM threads WHERE end_ns <= ? AND id NOT IN (SELECT loop FROM episodes WHERE loop)",
+                "DELETE FROM threads WHERE end_ns <= ? AND id NOT IN (SELECT loop FROM episodes WHERE loop)"
+                " AND id < (SELECT max(id) FROM threads)",
                 sql_integer(writer->reach_ns));
   writer_change(writer,
                 "DELETE FROM processes WHERE end_ns <= ?"
@@ -63,7 +65,9 @@ static int64_t ended_episodes(struct trace_writer *writer) {
          g_hash_table_size(writer->ongoing_episodes);
 }
 
-#define OLDEST_EPISODES "(SELECT id FROM episodes WHERE NOT ongoing AND start_ns <= ?1 ORDER BY id LIMIT ?2)"
+#define OLDEST_EPISODES                                                                                    \
+  "(SELECT id FROM episodes WHERE NOT ongoing AND start_ns <= ?1 AND id < (SELECT max(id) FROM episodes) " \
+  "ORDER BY id LIMIT ?2)"
 
 static void drop_episodes(struct trace_writer *writer, int64_t count) {
   struct value reach = sql_integer(writer->reach_ns);
