@@ -1,21 +1,25 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/command.h"
 #include "cli/listing.h"
-#include "viewer/table.h"
+#include "cli/recording.h"
+#include "collector/proc/secrets.h"
+#include "viewer/sheet.h"
 
 static int run(const struct command *command, int argc, char **argv, GError **error) {
-  if (!command_parse(command, (GOptionEntry[]){{0}}, &argc, &argv, error)) return 0;
+  gboolean keep_arguments = FALSE;
+  const GOptionEntry entries[] = {KEEP_ARGUMENTS_OPTION(keep_arguments), {0}};
+  if (!command_parse(command, entries, &argc, &argv, error)) return 0;
+  if (keep_arguments) secrets_keep_arguments();
   if (argc > 1) return fail_usage(error, "ps takes no '%s'; pipe it to grep to choose rows", argv[1]);
   size_t hidden;
   g_autoptr(GPtrArray) loopers = survey_loopers(&hidden), rows = listing_rows(loopers);
-  struct table table = table_begin("rllrrlll");
-  table_add_all(&table, listing_header, LISTING_COLUMNS);
+  struct sheet sheet = sheet_begin("rllrrlll");
+  sheet_add_all(&sheet, listing_header, LISTING_COLUMNS);
   for (guint index = 0; index < rows->len; index++)
-    table_add_all(&table, rows->pdata[index], LISTING_COLUMNS);
+    sheet_add_all(&sheet, rows->pdata[index], LISTING_COLUMNS);
   g_autoptr(GString) text = g_string_new(NULL);
-  table_end(&table, "", text);
+  sheet_end(&sheet, "", text);
   if (fputs(text->str, stdout) < 0 || fflush(stdout) != 0)
     return fail(error, "cannot write the list: %s", g_strerror(errno));
   if (hidden)
@@ -26,7 +30,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
 
 const struct command ps_command = {
     .name = "ps",
-    .arguments = "",
+    .arguments = "[OPTION...]",
     .summary = "List the event loops on this machine, busiest first, touching none",
     .examples = "  sudo loopscope ps\n",
     .run = run,

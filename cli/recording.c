@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "collector/proc/secrets.h"
 #include "viewer/text.h"
 
 #define SHORTEST_THRESHOLD_NS NS_PER_MS
@@ -61,6 +62,7 @@ static bool parse_values(struct recording_request *request, GError **error) {
       return fail_usage(error, "--source-maps: '%s' is not a folder; give the one that holds the .map files",
                         *folder);
   options->source_map_folders = (const char *const *)request->source_maps;
+  if (request->keep_arguments) secrets_keep_arguments();
   options->match = request->match;
   options->trace.path = request->output;
   options->trace.force = request->force;
@@ -83,6 +85,7 @@ bool recording_parse(struct recording_request *request, const struct command *co
                                    "Attach to these running processes and their descendants", "PID[,PID...]"},
                                   {"source-maps", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->source_maps,
                                    "Look for source maps here too", "DIR"},
+                                  KEEP_ARGUMENTS_OPTION(request->keep_arguments),
                                   {0}};
   const GOptionEntry for_traces[] = {
       {"match", 0, 0, G_OPTION_ARG_FILENAME, &request->match,

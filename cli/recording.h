@@ -9,11 +9,17 @@ typedef struct recording_request {
   // As typed.
   char **pids, **source_maps;
   char *match, *output, *duration, *threshold, *budget, *keep, *max_size;
-  gboolean force, ebpf;
+  gboolean force, ebpf, keep_arguments;
 
   GArray *pid_numbers;
   struct recorder_options options;
 } scoped_recording;
+
+#define KEEP_ARGUMENTS_OPTION(flag)                                                                        \
+  {                                                                                                        \
+    "keep-arguments", 0, 0, G_OPTION_ARG_NONE, &(flag), "Keep whole command lines; they may hold secrets", \
+        NULL                                                                                               \
+  }
 
 // Parses the target options, those for a trace unless the recording is an instant, and `more`, which may be
 // NULL. Fills in `options`, which has no target if none was given.

@@ -160,8 +160,11 @@ refuses() {
 @test "a trace holds no environment, no output and no secret from a command line" {
   API_SECRET=hush-environment launched "$NODE" -e 'setTimeout(() => { console.log("hush-" + "output");
     require("child_process").execSync("sleep 0.3 # postgres://app:hush-" + "child@db/app"); }, 200)' -- --password hush-argument
-  finds child-process '(anonymous)' 'postgres://app:\*\*\*@db'
+  finds child-process '(anonymous)' 'sleep 0\.3 \*\*\*$'
   run ! grep -aE 'hush-(environment|output|child|argument)' trace
+  OPTIONS=(--keep-arguments)
+  launched "$NODE" -e 'setTimeout(() => {}, 1)' -- shop --password hush-argument
+  holds '.processes[0].command | endswith(" shop --password ***")'
 }
 
 @test "make demo with no terminal prints a report with its stall and its full pool" {
