@@ -1,4 +1,4 @@
-// Opens files on a process's behalf, for process.c. `folder` is a descriptor for the process's folder in
+// Opens files on a process's behalf, for proc.c. `folder` is a descriptor for the process's folder in
 // /proc. Each returns a descriptor for a regular file, or -1.
 #pragma once
 
