@@ -15,6 +15,6 @@ deb: all
 bundle: all $(BUILD)/bundle-launcher
 	@$(PACKAGING) packaging/bundle/build
 
-$(BUILD)/bundle-launcher: packaging/bundle/launcher_x86_64.c
+$(BUILD)/bundle-launcher: packaging/bundle/$(ARCH)/launcher.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) -static -s $< -o $@
