@@ -1,51 +1,68 @@
+#include <inttypes.h>
+
 #include "trace/each.h"
 #include "trace/format/schema.h"
 #include "viewer/export/export.h"
 #include "viewer/text.h"
+#include "viewer/wording.h"
+
+struct folder {
+  struct trace *trace;
+  GHashTable *names;    // by frame id
+  GHashTable *weights;  // of int64_t, by line
+};
 
 // A semicolon would begin another frame.
-static void append_name(GString *line, char *safe) {
-  g_string_append(line, g_strdelimit(safe, ";", ':'));
-  g_free(safe);
+static const char *name_frame(struct folder *folder, int64_t id) {
+  char *name = g_hash_table_lookup(folder->names, GSIZE_TO_POINTER(id));
+  if (name) return name;
+  const struct frame *found = trace_frame(folder->trace, id);
+  struct frame frame = found ? *found : (struct frame){0};
+  // So that a function's samples merge, but not those of two that have no name.
+  g_autofree char *function = wording_function(&frame);
+  frame.line = g_str_equal(function, "(anonymous)") ? frame.function_line : 0;
+  frame.column = frame.function_column;
+  g_autofree char *source = wording_source(&frame, false);
+  name = g_strdelimit(g_strjoin(" ", function, *source ? source : NULL, NULL), ";", ':');
+  g_hash_table_insert(folder->names, GSIZE_TO_POINTER(id), name);
+  return name;
 }
 
-static char *fold(struct trace *trace, const char *root, int64_t stack) {
-  g_autoptr(GArray) frames = trace_stack(trace, stack);
-  GString *line = g_string_new(NULL);
-  append_name(line, text_safe(root));
-  for (guint i = frames->len; i-- > 0;) {
-    struct frame frame = g_array_index(frames, struct frame, i);
-    frame.line = 0;  // so that a function's samples merge
-    append_name(g_string_append_c(line, ';'), format_frame(&frame, false));
-  }
-  g_string_replace(line, "  ", " ", 0);
-  return g_string_free(line, false);
+static void add(struct folder *folder, const char *root, int64_t stack, int64_t weight) {
+  int64_t frames[DEEPEST_STACK];
+  g_autofree char *safe = text_safe(root);
+  g_autoptr(GString) line = g_string_new(g_strdelimit(safe, ";", ':'));
+  for (size_t index = trace_stack_frames(folder->trace, stack, frames); index--;)
+    g_string_append(g_string_append_c(line, ';'), name_frame(folder, frames[index]));
+  int64_t *sum = g_hash_table_lookup(folder->weights, line->str);
+  if (!sum) g_hash_table_insert(folder->weights, g_strdup(line->str), sum = g_new0(int64_t, 1));
+  if (__builtin_add_overflow(*sum, weight, sum)) *sum = INT64_MAX;
 }
 
-static void print_root(struct trace *trace, const char *root, const GArray *episodes, FILE *stream) {
-  g_autoptr(GArray) groups = trace_samples(trace, (const int64_t *)episodes->data, episodes->len);
-  EACH (struct sample_group, group, groups) {
-    g_autofree char *line = fold(trace, root, group->stack);
-    fprintf(stream, "%s %" G_GINT64_FORMAT "\n", line, group->count);
-  }
+static void add_profile(struct folder *folder, const struct export *export) {
+  g_autoptr(GArray) entries =
+      trace_profile(export->trace, (struct profile_filter){.loop = export->loop}, export->range);
+  EACH (struct profile_entry, entry, entries)
+    add(folder, cause_name(entry->cause), entry->stack, entry->weight_ns / NS_PER_US);
 }
 
-void export_folded(struct trace *trace, struct range range, FILE *stream) {
-  trace_hold(trace);
-  g_autoptr(GArray) episodes = trace_episodes(trace, 0, range, SIZE_MAX);
-  g_autoptr(GHashTable) ids_by_root =
-      g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
-  g_autoptr(GPtrArray) roots = g_ptr_array_new();
+static void add_episodes(struct folder *folder, const struct export *export) {
+  g_autoptr(GArray) episodes = trace_episodes(export->trace, export->loop, export->range, SIZE_MAX);
   EACH (struct episode, episode, episodes) {
-    void *root =
-        (void *)(episode->kind <= EPISODE_FAULT ? episode->cause : episode_kind_names[episode->kind]);
-    if (!g_hash_table_contains(ids_by_root, root)) {
-      g_hash_table_insert(ids_by_root, root, g_array_new(false, false, sizeof(int64_t)));
-      g_ptr_array_add(roots, root);
-    }
-    g_array_append_val(g_hash_table_lookup(ids_by_root, root), episode->id);
+    g_autoptr(GArray) groups = trace_samples(export->trace, &episode->id, 1);
+    EACH (struct sample_group, group, groups)
+      add(folder, episode->kind <= EPISODE_FAULT ? episode->cause : episode_kind_names[episode->kind],
+          group->stack, group->count);
   }
-  for (guint i = 0; i < roots->len; i++)
-    print_root(trace, roots->pdata[i], g_hash_table_lookup(ids_by_root, roots->pdata[i]), stream);
-  trace_release(trace);
+}
+
+void export_folded(const struct export *export) {
+  g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                        weights = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+  struct folder folder = {export->trace, names, weights};
+  (trace_format(export->trace) == 1 ? add_episodes : add_profile)(&folder, export);
+  g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(weights), (GCompareFunc)strcmp);
+  for (const GList *line = lines; line; line = line->next)
+    fprintf(export->stream, "%s %" PRId64 "\n", (const char *)line->data,
+            *(const int64_t *)g_hash_table_lookup(weights, line->data));
 }

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "trace/each.h"
-#include "trace/format/schema.h"
 #include "viewer/export/export.h"
 #include "viewer/json.h"
 #include "viewer/text.h"
+#include "viewer/wording.h"
 
 // No event, apart from the names in it, is longer than EVENT_BYTES.
 enum { BUFFER_BYTES = 1 << 18, EVENT_BYTES = 512 };
@@ -141,17 +141,25 @@ static void put_episodes(struct exporter *out, int32_t pid, const char *title, c
   struct track track = add_track(out, pid, title);
   EACH (struct episode, episode, episodes) {
     const struct frame *culprit = trace_frame(out->trace, episode->culprit);
-    g_autofree char *frame = culprit ? format_frame(culprit, false) : NULL;
-    g_autofree char *name = g_strconcat(episode_kind_names[episode->kind], ": ", episode->cause, NULL);
+    g_autofree char *frame = culprit ? wording_frame(culprit, false) : NULL;
+    g_autofree char *name = g_strconcat(wording_kind(episode->kind), ": ", episode->cause, NULL);
     begin_event(out, 'X', &track, episode->start_ns);
     put_quoted(out, name);
-    put_duration(out, episode->duration_ns);
+    // One that began before the recording is cut at its start.
+    put_duration(out, episode->duration_ns + MIN(episode->start_ns, 0));
     PUT(out, ",\"args\":{\"culprit\":");
     put_quoted(out, frame);
-    PUT(out, ",\"detail\":");
-    put_quoted(out, episode->detail);
-    PUT(out, ",\"advice\":");
-    put_quoted(out, episode->advice);
+    g_autofree char *request = wording_request(trace_request(out->trace, episode->request));
+    const char *const more[][2] = {{"package", episode->package}, {"request", request},
+                                   {"trigger", episode->trigger}, {"task", episode->task},
+                                   {"detail", episode->detail},   {"advice", episode->advice}};
+    for (size_t i = 0; i < G_N_ELEMENTS(more); i++) {
+      if (!more[i][1]) continue;
+      PUT(out, ",");
+      put_quoted(out, more[i][0]);
+      PUT(out, ":");
+      put_quoted(out, more[i][1]);
+    }
     PUT(out, "}");
   }
 }
@@ -214,12 +222,20 @@ static bool put_pool_depth(void *context, const struct pool_depth *depth) {
   return !ferror_unlocked(out->stream);
 }
 
+static bool put_vitals(void *context, const struct vitals *vitals) {
+  struct exporter *out = context;
+  for (int vital = 0; vital < VITAL_COUNT; vital++)
+    if (vitals->value[vital] >= 0) put_counter(out, vital_name(vital), vitals->time_ns, vitals->value[vital]);
+  return !ferror_unlocked(out->stream);
+}
+
 static void put_process(struct exporter *out, const struct process *process, struct range range,
                         const GArray *faults) {
   out->process = process;
   out->track = track_of(process->pid, process->pid);
-  name_track(out, &out->track, "process_name", process->command);
-  put_episodes(out, process->pid, "pool findings", faults);
+  name_track(out, &out->track, "process_name", process->name ? process->name : process->command);
+  trace_visit_vitals(out->trace, process->id, range, put_vitals, out);
+  put_episodes(out, process->pid, "findings", faults);
   const struct pool_status *pool = trace_pool(out->trace, process->id);
   if (!pool) return;
   out->first_worker_tid = out->next_tid;
@@ -272,12 +288,16 @@ static GHashTable *group_episodes(struct trace *trace, struct range range) {
   return groups;
 }
 
-void export_perfetto(struct trace *trace, struct range range, FILE *stream) {
-  trace_hold(trace);
+void export_perfetto(const struct export *export) {
+  static const char *const stretch_names[] = {
+      [STRETCH_LOST] = "events lost", [STRETCH_SAMPLED] = "sampled", [STRETCH_WATCHED] = "watched"};
+  struct trace *trace = export->trace;
+  struct range range = export->range;
+  const struct loop_status *only = trace_loop(trace, export->loop);
   g_autofree char *buffer = g_malloc(BUFFER_BYTES);
   g_autoptr(GString) scratch = g_string_new(NULL);
   g_autoptr(GHashTable) episodes = group_episodes(trace, range);
-  struct exporter out = {trace, stream, buffer, buffer, scratch, .next_tid = FIRST_MADE_UP_TID};
+  struct exporter out = {trace, export->stream, buffer, buffer, scratch, .next_tid = FIRST_MADE_UP_TID};
   // Each event closes the one before it.
   PUT(&out,
       "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
@@ -286,19 +306,20 @@ void export_perfetto(struct trace *trace, struct range range, FILE *stream) {
   size_t count;
   const struct loop_status *loops = trace_loops(trace, &count);
   for (size_t i = 0; i < count; i++)
-    put_loop(&out, &loops[i], range, g_hash_table_lookup(episodes, GSIZE_TO_POINTER(loops[i].loop.id)));
+    if (!only || only == &loops[i])
+      put_loop(&out, &loops[i], range, g_hash_table_lookup(episodes, GSIZE_TO_POINTER(loops[i].loop.id)));
   const struct process *processes = trace_processes(trace, &count);
   for (size_t i = 0; i < count; i++)
-    put_process(&out, &processes[i], range,
-                g_hash_table_lookup(episodes, GSIZE_TO_POINTER(-processes[i].id)));
-  trace_visit_annotations(trace, 0, range, put_annotation, &out);
+    if (!only || only->process->id == processes[i].id)
+      put_process(&out, &processes[i], range,
+                  g_hash_table_lookup(episodes, GSIZE_TO_POINTER(-processes[i].id)));
+  trace_visit_annotations(trace, only ? only->process->id : 0, range, put_annotation, &out);
   g_autoptr(GArray) stretches = trace_stretches(trace, range);
   EACH (struct stretch, stretch, stretches) {
+    if (only && stretch->process && stretch->process != only->process->id) continue;
     select_process(&out, stretch->process);
-    put_free_span(&out, stretch->kind == STRETCH_LOST ? "events lost" : "sampled", stretch->start_ns,
-                  stretch->end_ns);
+    put_free_span(&out, stretch_names[stretch->kind], stretch->start_ns, stretch->end_ns);
   }
   PUT(&out, "}]}\n");
   flush(&out);
-  trace_release(trace);
 }
