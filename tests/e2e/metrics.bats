@@ -11,14 +11,20 @@ scrape() { curl --noproxy '*' -gfsS "$URL"; }
 scrape_shows() { scrape >scraped && grep -E -- "$1" scraped; }
 
 @test "the metrics pass promtool, with hostile names, and are served on loopback" {
-  serve --duration 20s --stalls 60
+  serve --duration 20s --stalls 60 --everything
   [[ $URL == http://127.0.0.1:* ]]
-  eventually scrape_shows '^loopscope_stalls_total.cause="crypto". [1-9]'
+  eventually scrape_shows '^loopscope_stalls_total.cause="crypto",process="[^"]+". [1-9]'
+  eventually scrape_shows '^loopscope_process_heap_bytes.pid="4121",process="[^"]+". [1-9]'
   promtool check metrics <scraped
   is_plain_text scraped
   grep -F 'loop="主要\\t\"loop\""' scraped
   grep -Fx 'loopscope_stalls_total{cause="regex"} 0' scraped
-  run ! grep backlog scraped
+  run ! grep 'of="backlog"' scraped
+  grep -E '^loopscope_faults_total.cause="spinning",process="[^"]+". 0$' scraped
+  # Counts are whole, and those of lag are the milliseconds that the loop has lived.
+  run ! grep -E '_(bucket|count)\{.* [0-9]*[.e][0-9-]*$' scraped
+  awk '/loop="main"/ && /lag_seconds_count/ && !ms { ms = $NF } /loop="main"/ && /(busy|idle)_seconds_total/ && !seen[substr($1, 1, 19)]++ { s += $NF }
+    END { exit !(ms > 0 && (ms - s * 1000) ^ 2 < 1.1) }' scraped
   [[ $(curl --noproxy '*' -so /dev/null -w '%{http_code}' "${URL%metrics}other") == 404 ]]
   [[ $(curl --noproxy '*' -so /dev/null -w '%{http_code}' -d x "$URL") == 405 ]]
 }

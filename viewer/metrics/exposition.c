@@ -1,16 +1,17 @@
 #include "viewer/metrics/exposition.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "trace/each.h"
 #include "viewer/text.h"
 
 #define UTILIZATION_WINDOW_NS (10 * NS_PER_S)
-enum { MOST_LOOPS = 256, MOST_CAUSES = 64, LONGEST_LABEL = 120 };
+enum { MOST_LOOPS = 256, MOST_NAMES = 64, MOST_TOTALS = 2048, LONGEST_LABEL = 120 };
 
 // clang-format off
 #define FAMILIES(X) \
-  X(LAG, histogram, "loop_lag_seconds", "Lag weighted by time: each bucket counts seconds of the loop's life.") \
+  X(LAG, histogram, "loop_lag_seconds", "Lag weighted by time: each bucket counts milliseconds of the loop's life.") \
   X(UTILIZATION, gauge, "loop_utilization_ratio", "The share of the last ten seconds that the loop was busy.") \
   X(BUSY, counter, "loop_busy_seconds_total", "Time in callbacks and in the loop itself.") \
   X(IDLE, counter, "loop_idle_seconds_total", "Time spent waiting for events.") \
@@ -25,6 +26,18 @@ enum { MOST_LOOPS = 256, MOST_CAUSES = 64, LONGEST_LABEL = 120 };
   X(STALL_TIME, counter, "stall_seconds_total", "The length of the stalls that have ended.") \
   X(FAULTS, counter, "faults_total", "Findings with no stall, such as a saturated pool, that have ended.") \
   X(ONGOING, gauge, "findings_ongoing", "Stalls and faults under way.") \
+  X(RESIDENT, gauge, "process_resident_bytes", "Resident memory.") \
+  X(MEMORY_LIMIT, gauge, "process_memory_limit_bytes", "The memory limit of the process's cgroup.") \
+  X(HEAP, gauge, "process_heap_bytes", "The interpreter's heap, of the main loop.") \
+  X(HEAP_LIMIT, gauge, "process_heap_limit_bytes", "What that heap may grow to.") \
+  X(GC, counter, "process_gc_seconds_total", "The loops' time in garbage collection, estimated from samples.") \
+  X(MAJOR_FAULTS, counter, "process_major_faults_total", "Page faults that waited for a disk.") \
+  X(THROTTLED, counter, "process_throttled_seconds_total", "Time for which a CPU quota held back its cgroup.") \
+  X(DESCRIPTORS, gauge, "process_descriptors", "Open file descriptors.") \
+  X(DESCRIPTOR_LIMIT, gauge, "process_descriptor_limit", "The most that it may open.") \
+  X(CONNECTIONS, gauge, "process_connections", "Open connections.") \
+  X(UNSENT, gauge, "process_unsent_bytes", "What the program has queued for its connections.") \
+  X(TIMERS, gauge, "process_timers", "The interpreter's timers.") \
   X(PROCESS, gauge, "process_info", "What each traced process is.") \
   X(LOOPS, gauge, "loops", "Live loops. Only the first 256 have series of their own.") \
   X(LOST, counter, "lost_events_total", "Events that were dropped.") \
@@ -38,6 +51,22 @@ enum { MOST_LOOPS = 256, MOST_CAUSES = 64, LONGEST_LABEL = 120 };
 enum family_id { FAMILIES(FAMILY_ID) FAMILY_COUNT };
 static const struct family { const char *type, *name, *help; } families[] = {FAMILIES(FAMILY_ROW)};
 
+static const struct vital_family {
+  enum family_id id;
+  double unit;
+} vital_families[VITAL_COUNT] = {[VITAL_RESIDENT_BYTES] = {RESIDENT, 1},
+                                 [VITAL_MEMORY_LIMIT_BYTES] = {MEMORY_LIMIT, 1},
+                                 [VITAL_HEAP_BYTES] = {HEAP, 1},
+                                 [VITAL_HEAP_LIMIT_BYTES] = {HEAP_LIMIT, 1},
+                                 [VITAL_GC_NS] = {GC, 1e9},
+                                 [VITAL_MAJOR_FAULTS] = {MAJOR_FAULTS, 1},
+                                 [VITAL_THROTTLED_NS] = {THROTTLED, 1e9},
+                                 [VITAL_DESCRIPTORS] = {DESCRIPTORS, 1},
+                                 [VITAL_DESCRIPTOR_LIMIT] = {DESCRIPTOR_LIMIT, 1},
+                                 [VITAL_CONNECTIONS] = {CONNECTIONS, 1},
+                                 [VITAL_UNSENT_BYTES] = {UNSENT, 1},
+                                 [VITAL_TIMERS] = {TIMERS, 1}};
+
 static const double bounds_s[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10};
 
 struct exposition {
@@ -49,6 +78,7 @@ struct scrape {
   GHashTable *previous, *series;
   GString *texts[FAMILY_COUNT];
   GArray *ongoing;
+  GHashTable *names;  // of live processes
 };
 
 static double seconds(int64_t ns) {
@@ -81,6 +111,10 @@ static char *with_label(const char *labels, const char *name, const char *untrus
   return g_strdup_printf("%s,%s=\"%s\"", labels, name, value->str);
 }
 
+static char *with_process(const char *labels, const char *name) {
+  return name && *name ? with_label(labels, "process", name) : g_strdup(labels);
+}
+
 static void labelled(struct scrape *scrape, enum family_id id, const char *labels, const char *name,
                      const char *text, double value) {
   g_autofree char *all = with_label(labels, name, text);
@@ -99,6 +133,11 @@ static void sample_histogram(struct scrape *scrape, enum family_id id, const cha
   sample(scrape, id, "_count", labels, count);
 }
 
+// A histogram's counts must be whole numbers.
+static double whole_milliseconds(int64_t ns) {
+  return floor((double)ns / 1e6);
+}
+
 static void sample_lag(struct scrape *scrape, const struct loop_status *loop, const char *labels) {
   struct histogram delays;
   struct loop_totals totals;
@@ -106,8 +145,9 @@ static void sample_lag(struct scrape *scrape, const struct loop_status *loop, co
   int64_t observed_ns = totals.busy_ns + totals.state_ns[PHASE_WAIT];
   double within[G_N_ELEMENTS(bounds_s)];
   for (size_t i = 0; i < G_N_ELEMENTS(bounds_s); i++)
-    within[i] = seconds(observed_ns - histogram_time_above(&delays, (int64_t)(bounds_s[i] * 1e9)));
-  sample_histogram(scrape, LAG, labels, within, seconds(observed_ns), histogram_lag_integral(&delays) / 1e18);
+    within[i] = whole_milliseconds(observed_ns - histogram_time_above(&delays, (int64_t)(bounds_s[i] * 1e9)));
+  sample_histogram(scrape, LAG, labels, within, whole_milliseconds(observed_ns),
+                   histogram_lag_integral(&delays) / 1e15);
 }
 
 static double recent_utilization(struct trace *trace, int64_t loop) {
@@ -146,6 +186,12 @@ static void sample_process(struct scrape *scrape, const struct process *process,
   g_autofree char *runtime = with_label(labels, "runtime", process->runtime);
   labelled(scrape, PROCESS, runtime, "command", process->command, 1);
   sample(scrape, POOL_THREADS, "", labels, process->pool_threads);
+  struct vitals vitals;
+  bool has_vitals = trace_latest_vitals(scrape->trace, process->id, &vitals);
+  for (int vital = 0; has_vitals && vital < VITAL_COUNT; vital++)
+    if (vital_families[vital].unit > 0)
+      sample(scrape, vital_families[vital].id, "", labels,
+             (double)vitals.value[vital] / vital_families[vital].unit);
   const struct pool_status *pool = trace_pool(scrape->trace, process->id);
   if (!pool) return;
   struct histogram waits;
@@ -166,32 +212,52 @@ static void sample_live_loops(struct scrape *scrape) {
   for (size_t i = 0; i < count; i++) {
     const struct process *process = loops[i].process;
     if (loops[i].loop.end_ns >= 0 || ++live > MOST_LOOPS) continue;
-    g_autofree char *labels = g_strdup_printf(",pid=\"%d\"", process->pid);
+    g_autofree char *pid = g_strdup_printf(",pid=\"%d\"", process->pid),
+                    *labels = with_process(pid, process->name);
+    if (process->name && g_hash_table_size(scrape->names) < MOST_NAMES)
+      g_hash_table_add(scrape->names, (void *)process->name);
     sample_loop(scrape, &loops[i], labels);
     if (g_hash_table_add(processes, (void *)process)) sample_process(scrape, process, labels);
   }
   sample(scrape, LOOPS, "", "", (double)live);
 }
 
+static const char *process_name(struct scrape *scrape, const struct episode *episode) {
+  const struct process *process = trace_process(scrape->trace, episode->process);
+  return process && process->name ? process->name : "";
+}
+
 static void sample_cause(struct scrape *scrape, struct cause_total total) {
-  labelled(scrape, total.kind == EPISODE_STALL ? STALLS : FAULTS, "", "cause", total.cause,
-           (double)total.count);
-  if (total.kind == EPISODE_STALL)
-    labelled(scrape, STALL_TIME, "", "cause", total.cause, seconds(total.total_ns));
+  g_autofree char *cause = with_label("", "cause", total.cause), *labels = with_process(cause, total.name);
+  sample(scrape, total.kind == EPISODE_STALL ? STALLS : FAULTS, "", labels, (double)total.count);
+  if (total.kind == EPISODE_STALL) sample(scrape, STALL_TIME, "", labels, seconds(total.total_ns));
   int ongoing = 0;
   EACH (struct episode, episode, scrape->ongoing)
-    ongoing += episode->kind <= EPISODE_FAULT && g_str_equal(episode->cause, total.cause);
-  labelled(scrape, ONGOING, "", "cause", total.cause, ongoing);
+    ongoing += episode->kind <= EPISODE_FAULT && g_str_equal(episode->cause, total.cause) &&
+               g_str_equal(process_name(scrape, episode), total.name);
+  sample(scrape, ONGOING, "", labels, ongoing);
+}
+
+// Each starts at 0, because Prometheus sees no increase in a counter that first appears at 1.
+static void sample_zeros(struct scrape *scrape, const char *name) {
+  for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+    sample_cause(scrape,
+                 (struct cause_total){.kind = cause < CAUSE_POOL_SATURATED ? EPISODE_STALL : EPISODE_FAULT,
+                                      .cause = cause_name(cause),
+                                      .name = name});
 }
 
 static void sample_recording(struct scrape *scrape) {
   g_autoptr(GArray) totals = trace_cause_totals(scrape->trace);
-  g_array_set_size(totals, MIN(totals->len, MOST_CAUSES));
+  g_array_set_size(totals, MIN(totals->len, MOST_TOTALS));
   EACH (struct cause_total, total, totals) sample_cause(scrape, *total);
-  // Each starts at 0, because Prometheus sees no increase in a counter that first appears at 1.
-  for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-    sample_cause(scrape, (struct cause_total){cause < CAUSE_POOL_SATURATED ? EPISODE_STALL : EPISODE_FAULT,
-                                              cause_name(cause), 0, 0});
+  EACH (struct episode, episode, scrape->ongoing)
+    if (episode->kind <= EPISODE_FAULT)
+      sample_cause(
+          scrape, (struct cause_total){
+                      .kind = episode->kind, .cause = episode->cause, .name = process_name(scrape, episode)});
+  sample_zeros(scrape, "");
+  EACH_VALUE(const char, name, scrape->names) sample_zeros(scrape, name);
   const struct recording *recording = trace_recording(scrape->trace);
   sample(scrape, LOST, "", "", (double)recording->lost_events);
   sample(scrape, TARGET_COST, "", "", seconds(recording->target_cost_ns));
@@ -217,8 +283,9 @@ void exposition_free(struct exposition *exposition) {
 char *exposition_render(struct exposition *exposition, struct trace *trace) {
   trace_hold(trace);
   g_autoptr(GArray) ongoing = trace_ongoing_episodes(trace);
-  g_autoptr(GHashTable) previous = exposition->highest;
-  struct scrape scrape = {trace, previous, exposition->highest = series_new(), .ongoing = ongoing};
+  g_autoptr(GHashTable) previous = exposition->highest, names = g_hash_table_new(g_str_hash, g_str_equal);
+  struct scrape scrape = {trace, previous, exposition->highest = series_new(), .ongoing = ongoing,
+                          .names = names};
   for (int id = 0; id < FAMILY_COUNT; id++) scrape.texts[id] = g_string_new(NULL);
   sample_live_loops(&scrape);
   sample_recording(&scrape);
