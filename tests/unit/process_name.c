@@ -65,6 +65,7 @@ Test(process_name, node_goes_by_its_package_and_script) {
 Test(process_name, pm2s_name_comes_first) {
   check(node_process_name, "pm_id=0 name=billing", "'node /srv/server.js'", "billing");
   check(node_process_name, "pm2_env={\"name\":\"billing\"} NODE_UNIQUE_ID=3", "node", "billing worker 3");
+  check(node_process_name, "", "'PM2 v7.0.4: God Daemon (/root/.pm2)'", "PM2");
   check(node_process_name, "name=hunter2", "node server.js", "shop-api");
 }
 

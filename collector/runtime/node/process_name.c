@@ -70,7 +70,8 @@ static char *name_by_script(struct proc *proc) {
                                               : g_str_has_suffix(script, "/package.json") ? folder
                                                                                           : script);
   g_autofree char *own = script ? secrets_masked_path(file) : name_of_program(words);
-  if (!package) return g_steal_pointer(&own);
+  // One PM2 serves many packages, whichever folder it was started in.
+  if (!package || g_str_equal(own, "PM2")) return g_steal_pointer(&own);
   bool says_no_more = matches(ENTRY_POINT, own) || g_str_equal(own, package) ||
                       (script && g_str_has_suffix(script, "/package.json"));
   return g_strjoin(" ", package, says_no_more ? NULL : own, NULL);
