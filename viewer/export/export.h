@@ -14,8 +14,8 @@ struct export {
 
 // Trace Event JSON, for ui.perfetto.dev and chrome://tracing.
 void export_perfetto(const struct export *export);
-// One line for each distinct stack, under its cause, with its microseconds of busy time. In a trace of format
-// 1, which has no profile, with its count of the episodes' samples.
+// One line for each distinct stack, under its cause, with its microseconds of busy time. Where the range has
+// no profile, with its count of the episodes' samples.
 void export_folded(const struct export *export);
 // The profile of one loop in time order, for Chrome's DevTools and VS Code.
 void export_cpuprofile(const struct export *export);

@@ -60,7 +60,8 @@ void export_folded(const struct export *export) {
   g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                         weights = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
   struct folder folder = {export->trace, names, weights};
-  (trace_format(export->trace) == 1 ? add_episodes : add_profile)(&folder, export);
+  add_profile(&folder, export);
+  if (!g_hash_table_size(weights)) add_episodes(&folder, export);
   g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(weights), (GCompareFunc)strcmp);
   for (const GList *line = lines; line; line = line->next)
     fprintf(export->stream, "%s %" PRId64 "\n", (const char *)line->data,
