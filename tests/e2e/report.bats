@@ -79,9 +79,19 @@ load trace
   [[ $output == *'lower --threshold'* ]]
 }
 
+@test "nothing is passed, ruled out or gone on a trace whose recorder died, or that lost its -wal" {
+  synthetic-trace --unfinished --stalls 0 --work 0 --loops 1 dead.trace
+  cp dead.trace copy.trace
+  for trace in copy.trace dead.trace; do
+    run -1 loopscope report --fail-on stall $trace
+    [[ $output != *'Ruled out'* && $output == *'cannot tell whether stall was met, because the trace is cut short'* ]]
+    loopscope report --json --against app.trace $trace | holds '.findings | length == 5 and all(.change == "unknown")'
+  done
+}
+
 @test "--against shows what the fix removed" {
   synthetic-trace --stalls 1 --work 0 --loops 1 after.trace
-  run -0 loopscope report --against app.trace after.trace
+  run -0 loopscope report --against app.trace --to 59s after.trace
   grep -E 'stalls +12 +1 +-92%' <<<"$output"
   grep -E 'remains +4 for .* 1 for .*crypto in hashPassword' <<<"$output"
   grep -E 'gone +3 for .* none +json in readCart' <<<"$output"

@@ -80,7 +80,7 @@ char *report_profile(const struct overview *overview) {
   if (trace_format(overview->trace) == 1)
     return g_strdup("The version that recorded this trace kept no profile.");
   if (profile->samples == 0)
-    return gap ? text_printf("There are no samples, which proves nothing, because %s.", gap)
+    return gap ? text_printf("It is not known, because %s.", gap)
                : g_strdup("No loop was busy for long enough to be sampled.");
   int64_t unlooped_ns = 0;
   EACH (struct profile_entry, entry, overview->samples)
