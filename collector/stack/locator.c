@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "collector/stack/interpreter.h"
+
 // A library can be replaced by another at the same address, which no miss would reveal.
 #define MAPPINGS_LIFE_US G_USEC_PER_SEC
 #define MIN_BUILTINS_BYTES (512u << 10)
 #define MAX_BUILTINS_BYTES (8u << 20)
 
-// V8 keeps a second copy of its builtins near the code that it generates. Where it cannot map its own file
-// again, as on overlayfs or after an upgrade, that copy is anonymous memory.
+// An interpreter may keep a second copy of its builtins near the code that it generates. Where it cannot map
+// its own file again, as on overlayfs or after an upgrade, that copy is anonymous memory.
 struct builtins_copy {
   uint64_t start;
   uint64_t original;  // 0 if the mapping turned out to be something else
@@ -18,8 +20,10 @@ struct locator {
   struct proc *proc;
   int64_t refreshed_us;
   bool refreshed_in_walk;
-  struct image *v8;
-  char *v8_path;
+  const struct interpreter *interpreter;
+  struct image *interpreter_image;
+  uint64_t interpreter_bias;
+  char *interpreter_path;
   struct builtins_copy copies[16];
   size_t copies_seen;
   GHashTable *used_images;
@@ -34,28 +38,23 @@ struct locator *locator_new(struct proc *proc) {
 
 void locator_free(struct locator *locator) {
   g_hash_table_unref(locator->used_images);
-  g_free(locator->v8_path);
+  g_free(locator->interpreter_path);
   g_free(locator);
 }
 
-static bool holds_v8(struct image *image) {
-  struct symbol symbol;
-  return image_exported_symbol(image, "v8dbg_SmiTag", &symbol) ||
-         image_exported_symbol(image, "_ZN2v82V810GetVersionEv", &symbol);
-}
-
-static void find_v8(struct locator *locator) {
+static void find_interpreter(struct locator *locator) {
   size_t count;
   const struct mapping *mappings = proc_mappings(locator->proc, &count);
-  for (size_t i = 0; i < count && !locator->v8; i++) {
+  for (size_t i = 0; i < count && locator->interpreter && !locator->interpreter_image; i++) {
     uint64_t bias;
     struct image *image =
         mappings[i].executable ? proc_image_at(locator->proc, mappings[i].start, &bias) : NULL;
     if (!image) continue;
     g_hash_table_add(locator->used_images, image);
-    if (!holds_v8(image)) continue;
-    locator->v8 = image;
-    locator->v8_path = g_strdup(mappings[i].path);
+    if (!locator->interpreter->lives_in(image)) continue;
+    locator->interpreter_image = image;
+    locator->interpreter_bias = bias;
+    locator->interpreter_path = g_strdup(mappings[i].path);
   }
 }
 
@@ -64,7 +63,7 @@ void locator_refresh(struct locator *locator) {
   locator->refreshed_in_walk = true;
   locator->refreshed_us = g_get_monotonic_time();
   proc_refresh(locator->proc);
-  find_v8(locator);
+  find_interpreter(locator);
 }
 
 void locator_begin(struct locator *locator) {
@@ -74,8 +73,23 @@ void locator_begin(struct locator *locator) {
   locator_drop_pages(locator);
 }
 
-struct image *locator_v8(struct locator *locator) {
-  return locator->v8;
+void locator_set_interpreter(struct locator *locator, const struct interpreter *interpreter) {
+  locator->interpreter = interpreter;
+  locator->interpreter_image = NULL;
+  g_clear_pointer(&locator->interpreter_path, g_free);
+  find_interpreter(locator);
+}
+
+struct image *locator_interpreter(struct locator *locator) {
+  return locator->interpreter_image;
+}
+
+struct image *locator_compiler(struct locator *locator) {
+  return locator->interpreter && locator->interpreter->generates_code ? locator->interpreter_image : NULL;
+}
+
+uint64_t locator_interpreter_bias(struct locator *locator) {
+  return locator->interpreter_bias;
 }
 
 void locator_drop_pages(struct locator *locator) {
@@ -84,7 +98,7 @@ void locator_drop_pages(struct locator *locator) {
   for (void *image; g_hash_table_iter_next(&images, &image, NULL);) image_drop_pages(image);
 }
 
-// By content, since a stripped V8 has no symbol for where its builtins begin.
+// By content, since a stripped file has no symbol for where its builtins begin.
 static uint64_t find_original(struct locator *locator, uint64_t start) {
   uint8_t first[256], later[256];
   const size_t apart = MIN_BUILTINS_BYTES / 2;
@@ -92,14 +106,14 @@ static uint64_t find_original(struct locator *locator, uint64_t start) {
       !proc_read(locator->proc, start + apart, later, sizeof later))
     return 0;
   size_t count, size;
-  const GElf_Phdr *segments = image_segments(locator->v8, &count);
+  const GElf_Phdr *segments = image_segments(locator->interpreter_image, &count);
   for (size_t i = 0; i < count; i++) {
     if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_X)) continue;
-    const uint8_t *code = image_bytes(locator->v8, segments[i].p_vaddr, &size);
+    const uint8_t *code = image_bytes(locator->interpreter_image, segments[i].p_vaddr, &size);
     if (size < MIN_BUILTINS_BYTES) continue;
     const uint8_t *match = memmem(code, size - apart, first, sizeof first);
     bool same = match && memcmp(match + apart, later, sizeof later) == 0;
-    image_drop_pages(locator->v8);
+    image_drop_pages(locator->interpreter_image);
     if (same) return segments[i].p_vaddr + (uint64_t)(match - code);
   }
   return 0;
@@ -107,8 +121,8 @@ static uint64_t find_original(struct locator *locator, uint64_t start) {
 
 static uint64_t builtins_original(struct locator *locator, const struct mapping *mapping) {
   uint64_t size = mapping->end - mapping->start;
-  if (!locator->v8 || !mapping->executable || size < MIN_BUILTINS_BYTES || size > MAX_BUILTINS_BYTES ||
-      mapping->writable)
+  if (!locator_compiler(locator) || !mapping->executable || size < MIN_BUILTINS_BYTES ||
+      size > MAX_BUILTINS_BYTES || mapping->writable)
     return 0;
   for (size_t i = 0; i < G_N_ELEMENTS(locator->copies); i++)
     if (locator->copies[i].start == mapping->start) return locator->copies[i].original;
@@ -132,7 +146,8 @@ bool locator_find(struct locator *locator, uint64_t address, struct place *place
   }
   uint64_t original = builtins_original(locator, mapping);
   if (original)
-    *place = (struct place){locator->v8, original + address - mapping->start, locator->v8_path, true, false};
+    *place = (struct place){locator->interpreter_image, original + address - mapping->start,
+                            locator->interpreter_path, true, false};
   else
     place->generated = true;
   return true;
@@ -141,6 +156,7 @@ bool locator_find(struct locator *locator, uint64_t address, struct place *place
 bool locator_find_code(struct locator *locator, uint64_t address, struct place *place) {
   if (locator_find(locator, address, place) && place->executable) return true;
   locator_refresh(locator);
-  // V8 may have made a page of its code writable instead, for a moment.
-  return locator_find(locator, address, place) && (place->executable || (place->generated && locator->v8));
+  // A compiler may have made a page of its code writable instead, for a moment.
+  return locator_find(locator, address, place) &&
+         (place->executable || (place->generated && locator_compiler(locator)));
 }

@@ -12,6 +12,7 @@ struct place {
   bool generated;
 };
 
+struct interpreter;
 struct locator;
 
 struct locator *locator_new(struct proc *proc);
@@ -26,8 +27,13 @@ bool locator_find(struct locator *locator, uint64_t address, struct place *place
 // The same for an address that should be code, so that a miss is reason to refresh.
 bool locator_find_code(struct locator *locator, uint64_t address, struct place *place);
 
-// The image that holds V8, or NULL.
-struct image *locator_v8(struct locator *locator);
+// Looks for this interpreter's file from now on; NULL for none.
+void locator_set_interpreter(struct locator *locator, const struct interpreter *interpreter);
+// The image that holds it, or NULL. The second gives it only if it generates code.
+struct image *locator_interpreter(struct locator *locator);
+struct image *locator_compiler(struct locator *locator);
+// What is added to an address in that image to give the one in the process.
+uint64_t locator_interpreter_bias(struct locator *locator);
 
 // Gives back the pages read from the process's images.
 void locator_drop_pages(struct locator *locator);

@@ -17,13 +17,22 @@ struct answer {
 struct native_names {
   struct proc *proc;
   struct locator *locator;
+  const struct ownership *ownership;
+  const struct interpreter *interpreter;
+  void *reader;
   GHashTable *answers;
   GStringChunk *strings;
 };
 
-struct native_names *native_names_new(struct proc *proc, struct locator *locator) {
+struct native_names *native_names_new(const struct interpreted_process *process,
+                                      const struct interpreter *interpreter, void *reader) {
   struct native_names *names = g_new(struct native_names, 1);
-  *names = (struct native_names){proc, locator, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+  *names = (struct native_names){process->proc,
+                                 process->locator,
+                                 process->ownership,
+                                 interpreter,
+                                 reader,
+                                 g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                  g_string_chunk_new(4096)};
   return names;
 }
@@ -60,7 +69,7 @@ static const char *keep_source(struct native_names *names, const struct source_l
 
 // Their lines would cost tens of megabytes to read and tell the application's author nothing.
 static bool is_runtime(struct native_names *names, const struct place *place) {
-  return place->image == locator_v8(names->locator) || ownership_is_system_library(place->path);
+  return place->image == locator_interpreter(names->locator) || ownership_is_system_library(place->path);
 }
 
 static bool is_entry_point(const struct place *place) {
@@ -70,10 +79,17 @@ static bool is_entry_point(const struct place *place) {
          image_function_at(place->image, place->address, &start, &end) && start == header.e_entry;
 }
 
-// Where Node is a library, the program is only a main() that calls it.
-static bool is_node_launcher(struct native_names *names, const struct place *place, const char *function) {
-  return locator_v8(names->locator) && !g_str_has_suffix(place->path, ".node") &&
+// Where the interpreter is a library, the program is only a main() that calls it.
+static bool is_launcher(struct native_names *names, const struct place *place, const char *function) {
+  size_t count;
+  const struct mapping *program = proc_mappings(names->proc, &count);
+  return locator_interpreter(names->locator) && g_str_equal(place->path, program->path) &&
          (!function || strcmp(function, "main") == 0);
+}
+
+static bool is_dependency(struct native_names *names, const char *path) {
+  return ownership_is_system_source(path) ||
+         (names->interpreter && !names->interpreter->owner_of(names->reader, path).application);
 }
 
 static struct answer *work_out(struct native_names *names, const struct place *place) {
@@ -88,9 +104,9 @@ static struct answer *work_out(struct native_names *names, const struct place *p
     if (!is_runtime(names, place)) {
       located = debug_info_locate(info, names->proc, place->address, locations);
       // In a program built with debug information, code that has none was linked in from some library.
-      own = (located || !debug_info_covers_main(info, names->proc)) &&
-            !ownership_is_dependency(place->path) && !ownership_is_runtime_function(function) &&
-            !is_entry_point(place) && !is_node_launcher(names, place, function);
+      own = (located || !debug_info_covers_main(info, names->proc)) && !is_dependency(names, place->path) &&
+            !ownership_is_runtime_function(function) && !is_entry_point(place) &&
+            !is_launcher(names, place, function);
     }
   }
   size_t count = MAX(located, 1);
@@ -106,7 +122,7 @@ static struct answer *work_out(struct native_names *names, const struct place *p
       frame->column = MAX(locations[i].column, 0);
     }
     frame->application =
-        own && !ownership_is_dependency(frame->file) && !ownership_is_runtime_function(frame->function);
+        own && !is_dependency(names, frame->file) && !ownership_is_runtime_function(frame->function);
   }
   return answer;
 }

@@ -1,12 +1,14 @@
 // Names native code: function, source line, inlined calls, and whose code it is. Remembers its answers.
 #pragma once
 
-#include "collector/stack/locator.h"
+#include "collector/stack/interpreter.h"
 #include "trace/model.h"
 
 struct native_names;
 
-struct native_names *native_names_new(struct proc *proc, struct locator *locator);
+// Borrows all three. The last two are NULL for a process with no interpreter.
+struct native_names *native_names_new(const struct interpreted_process *process,
+                                      const struct interpreter *interpreter, void *reader);
 void native_names_free(struct native_names *names);
 
 // Bounds the memory held, and so may end the life of everything returned so far.

@@ -1,4 +1,4 @@
-// From a thread's registers and stack to named frames, native and JavaScript. Never stops the thread.
+// From a thread's registers and stack to named frames, native and interpreted. Never stops the thread.
 #pragma once
 
 #include "collector/proc/proc.h"
@@ -11,6 +11,7 @@ enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 }
 
 // A thread at one instant. Of a sleeping thread only the stack pointer and program counter are known.
 struct snapshot {
+  pid_t tid;  // as we see it
   uint64_t registers[REGISTER_COUNT];
   uint32_t known;  // a bit for each register
   // A copy from the stack pointer up. Frames beyond it are read from the live process, where the outer frames
@@ -28,7 +29,6 @@ struct stack {
   // it is 0 for the one that stands for frames left out.
   uint64_t stack_pointers[STACK_MAX_FRAMES];
   bool complete;  // the walk reached the thread's first function
-  bool in_regex;  // in code that V8 compiled from a regular expression
   // What an interpreter can add; each is NULL if it has nothing to say.
   const char *subject;     // what the innermost operation works on or waits for: a pattern, a lock's holder
   struct request request;  // that the code is serving
@@ -36,17 +36,31 @@ struct stack {
   const char *task;
 };
 
+// Each list ends in NULL or is NULL.
+struct stack_options {
+  const char *const *source_map_folders;
+  const char *const *application;  // files and folders that are the application's, whatever the rules say
+};
+
+struct interpreter;
 struct stack_walker;
 
-// Cheap. Borrows the process and `source_map_folders`, which ends in NULL or is NULL.
-struct stack_walker *stack_walker_new(struct proc *proc, const char *const *source_map_folders);
+// Cheap. Borrows the process and the lists in `options`, which may be NULL. It names native frames alone.
+struct stack_walker *stack_walker_new(struct proc *proc, const struct stack_options *options);
 void stack_walker_free(struct stack_walker *walker);
+
+// From the next walk on it names this interpreter's frames too; NULL for none. A change ends the life of the
+// latest walk's strings.
+void stack_walker_set_interpreter(struct stack_walker *walker, const struct interpreter *interpreter);
+// The next sentence that the user should read, such as why a source map was not used, or NULL. The caller
+// frees it.
+char *stack_walker_take_note(struct stack_walker *walker);
 
 // Does ahead of time the reading of symbols that would slow the first walk down.
 void stack_walker_prepare(struct stack_walker *walker);
 
-// Call it soon after the snapshot was taken: V8 moves its objects. Of a stack that is too deep, the innermost
-// and outermost frames are kept.
+// Call it soon after the snapshot was taken: an interpreter's objects move. Of a stack that is too deep, the
+// innermost and outermost frames are kept.
 void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, struct stack *stack);
 
 // The native function that begins at an address, such as a work callback. Its strings live as a stack's do.

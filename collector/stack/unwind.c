@@ -31,7 +31,7 @@ static bool has_rule(const struct place *place) {
 }
 
 static bool keeps_frame_pointers(struct unwinder *unwinder, const struct place *place) {
-  return place->generated || (place->image && place->image == locator_v8(unwinder->locator));
+  return place->generated || (place->image && place->image == locator_compiler(unwinder->locator));
 }
 
 static bool can_step_from(struct unwinder *unwinder, const struct place *place) {
@@ -95,7 +95,8 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
     __typeof__(locator_find) *find = i == 0 && suspect ? locator_find : locator_find_code;
     if (!find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
     if (place.image && cfi_is_signal_return(place.image, place.address)) return true;
-    // V8 rewrites its own return addresses when it throws code away or enters a function midway.
+    // A compiler at run time rewrites its own return addresses when it throws code away or enters a function
+    // midway.
     if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee) &&
         (i == 0 || has_rule(&place)))
       return false;

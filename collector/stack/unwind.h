@@ -11,7 +11,7 @@
 struct machine_frame {
   uint64_t pc, sp, fp;
   bool interrupted;  // pc is the next instruction to run, not a return address
-  bool chained;      // has no call frame information, and fp leads on to the caller: how V8's code looks
+  bool chained;      // has no call frame information, and fp leads on to the caller, as in generated code
 };
 
 struct machine_stack {

@@ -127,7 +127,7 @@ use_deleted_v8() {
 @test "a regular expression is known by its pattern" {
   for tier in --regexp-interpret-all --no-regexp-tier-up; do
     busy_at regex regex $tier
-    share_holds 90 '.in_regex and .pattern == "^(\\w+\\s?)+$"'
+    share_holds 90 '.subject == "^(\\w+\\s?)+$"'
     stop
   done
 }

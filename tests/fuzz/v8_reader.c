@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "collector/stack/stack.h"
+#include "collector/runtime/node/interpreter.h"
 
 // clang-format off
 enum type {
@@ -161,6 +161,7 @@ static size_t walk(const uint8_t *edits, size_t size) {
   memcpy(words, sound, sizeof sound);
   for (size_t at = 0; at + 7 <= size; at += 7) change(&changed, edits + at);
   struct stack_walker *walker = stack_walker_new(self, NULL);
+  stack_walker_set_interpreter(walker, &node_interpreter);
   stack_walk(walker, &changed, &stack);
   size_t mapped = 0;
   for (const struct frame *frame = stack.frames; frame < stack.frames + stack.count; frame++) {

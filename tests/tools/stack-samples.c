@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "collector/stack/stack.h"
+#include "collector/runtime/node/interpreter.h"
 
 enum { STACK_BYTES = 32768, PAGE = 4096, RING_BYTES = 16 * PAGE };
 
@@ -93,8 +93,8 @@ static void print_stack(const struct stack *stack, bool asleep) {
     json_array_append_new(frames, json_pack("{ss ss? ss? si si sb}", "kind", kinds[frame->kind], "function",
                                             frame->function, "file", frame->file, "line", frame->line,
                                             "column", frame->column, "application", frame->application));
-  json_t *line = json_pack("{sb sb sb ss? so}", "asleep", asleep, "complete", stack->complete, "in_regex",
-                           stack->in_regex, "pattern", stack->subject, "frames", frames);
+  json_t *line = json_pack("{sb sb ss? so}", "asleep", asleep, "complete", stack->complete, "subject",
+                           stack->subject, "frames", frames);
   json_dumpf(line, stdout, JSON_COMPACT);
   putchar('\n');
   json_decref(line);
@@ -108,14 +108,16 @@ static double cpu_ms(void) {
 
 static int sample(struct proc *proc) {
   static struct stack stack;
-  struct stack_walker *walker = stack_walker_new(proc, (const char *const *)folders);
+  struct stack_walker *walker =
+      stack_walker_new(proc, &(struct stack_options){.source_map_folders = (const char *const *)folders});
+  stack_walker_set_interpreter(walker, &node_interpreter);
   double began = cpu_ms(), first = 0, warm = 0;
   stack_walker_prepare(walker);
   double prepared = cpu_ms() - began;
   int taken = 0;
   for (gint64 deadline = g_get_monotonic_time() + 120 * G_USEC_PER_SEC;
        taken < count && g_get_monotonic_time() < deadline;) {
-    struct snapshot snapshot = {0};
+    struct snapshot snapshot = {.tid = tid};
     bool asleep = sample_sleeping(proc, &snapshot);
     if (!asleep && !sample_running(&snapshot)) {
       if (!proc_refresh(proc)) break;

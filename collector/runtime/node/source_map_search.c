@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "collector/stack/ownership.h"
-
 static struct source_map *from_data_url(char *url, const char *folder) {
   char *comma = strchr(url, ',');
   if (!comma) return NULL;
@@ -52,8 +50,6 @@ struct source_map *source_map_search(struct proc *proc, const char *script, char
   g_autofree char *beside = g_strconcat(script, ".map", NULL);
   if (!map && declared) map = from_target(proc, declared);
   if (!map && g_strcmp0(declared, beside) != 0) map = from_target(proc, beside);
-  // Every package has an index.js, and the application's index.js.map describes none of them.
-  if (!ownership_is_application_script(script)) return map;
   for (; folders && *folders && !map; folders++) {
     if (declared && g_str_has_suffix(declared, ".map")) map = from_folder(*folders, declared);
     if (!map) map = from_folder(*folders, beside);

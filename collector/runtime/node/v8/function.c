@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "collector/stack/ownership.h"
-
 #define MAX_NAME_UNITS 256
 // The most that stands between a name and its function's parameters, as in `name = async function* (`.
 #define MAX_NAME_GAP 24
@@ -111,10 +109,12 @@ static int32_t counted_from_one(int64_t number) {
   return (int32_t)CLAMP(number + 1, 0, INT32_MAX);
 }
 
-struct frame v8_function_describe(const struct v8_function *function, const struct source_map *map) {
-  const struct v8_script *script = function->script;
+struct frame v8_function_describe(const struct v8_function *function, struct v8_scripts *scripts) {
+  struct v8_script *script = function->script;
+  if (!script) return (struct frame){.kind = FRAME_UNREADABLE};
+  const struct source_map *map = v8_script_map(scripts, script);
   struct frame frame = {.kind = FRAME_JS,
-                        .application = script->application,
+                        .application = v8_scripts_owner(scripts, script->path).application,
                         .function = function->name ? function->name : "(anonymous)",
                         .file = script->path ? script->path : "(eval)"};
   // Where the running position is unknown the function's first line stands in, with no column.
@@ -125,7 +125,7 @@ struct frame v8_function_describe(const struct v8_function *function, const stru
     frame.file = original.file;
     frame.line = counted_from_one(original.line);
     frame.column = counted_from_one(original.column);
-    frame.application = frame.application && ownership_is_application_script(original.file);
+    frame.application = frame.application && v8_scripts_owner(scripts, original.file).application;
     if (find_original(script, map, function->name_position, &original) && original.name)
       frame.function = original.name;
   } else if (v8_script_locate(script, position, &line, &column)) {

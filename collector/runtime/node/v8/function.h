@@ -22,5 +22,5 @@ struct v8_function v8_function_read(struct v8_heap *heap, struct v8_scripts *scr
 // by.
 void v8_function_name_by_call(struct v8_heap *heap, GStringChunk *strings, struct v8_function *callee,
                               struct v8_call caller);
-// `map` may be NULL. The frame's strings are the function's, its script's and the map's.
-struct frame v8_function_describe(const struct v8_function *function, const struct source_map *map);
+// Reads nothing of the heap. The frame's strings live until the next walk.
+struct frame v8_function_describe(const struct v8_function *function, struct v8_scripts *scripts);

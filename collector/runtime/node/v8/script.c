@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "collector/runtime/node/source_map_search.h"
-#include "collector/stack/ownership.h"
 
 #define MAX_SOURCE_UNITS (48u << 20)
 #define MAX_LINES (2u << 20)
@@ -21,6 +20,8 @@ enum {
 };
 
 struct v8_scripts {
+  const struct interpreted_process *process;
+  struct node_ownership *ownership;
   GHashTable *by_identity;
   uint64_t walk;
   size_t bytes;
@@ -40,8 +41,11 @@ static void script_free(void *data) {
   g_free(script);
 }
 
-struct v8_scripts *v8_scripts_new(void) {
+struct v8_scripts *v8_scripts_new(const struct interpreted_process *process,
+                                  struct node_ownership *ownership) {
   struct v8_scripts *scripts = g_new0(struct v8_scripts, 1);
+  scripts->process = process;
+  scripts->ownership = ownership;
   scripts->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, script_free);
   return scripts;
 }
@@ -130,7 +134,6 @@ static struct v8_script *read_script(struct v8_heap *heap, struct v8_object obje
       .line_starts = g_array_new(false, true, sizeof(uint32_t)),
       .map_sought = !name || g_str_has_prefix(name, "node:"),
   };
-  script->application = ownership_is_application_script(script->path);
   if (script->length == 0 || script->length > MAX_SOURCE_UNITS) return script;
   bool read = scan_source(heap, source, script);
   // What was read is kept for good, so the text must not have moved meanwhile.
@@ -176,12 +179,19 @@ bool v8_script_locate(const struct v8_script *script, int32_t position, int32_t 
   return true;
 }
 
-const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_script *script,
-                                       struct proc *proc, const char *const *folders) {
+struct owner v8_scripts_owner(struct v8_scripts *scripts, const char *path) {
+  return node_ownership_of(scripts->ownership, path);
+}
+
+const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_script *script) {
   if (script->map_sought) return script->map;
   script->map_sought = true;
   g_autofree char *url = g_steal_pointer(&script->map_url);
-  script->map = source_map_search(proc, script->path, url, folders);
+  // Every package has an index.js, and the application's index.js.map describes none of them.
+  const char *const *folders = v8_scripts_owner(scripts, script->path).application
+                                   ? scripts->process->options->source_map_folders
+                                   : NULL;
+  script->map = source_map_search(scripts->process->proc, script->path, url, folders);
   scripts->bytes += source_map_bytes(script->map);
   return script->map;
 }

@@ -1,12 +1,12 @@
 // What we keep of V8's scripts: their names, where their lines begin, and their source maps.
 #pragma once
 
+#include "collector/runtime/node/ownership.h"
 #include "collector/runtime/node/source_map.h"
 #include "collector/runtime/node/v8/heap.h"
 
 struct v8_script {
   char *path;  // NULL for code given to eval
-  bool application;
   uint32_t length;
   int32_t line_offset, column_offset;  // of a script that is part of a larger file
   GArray *line_starts;
@@ -19,7 +19,8 @@ struct v8_script {
 
 struct v8_scripts;
 
-struct v8_scripts *v8_scripts_new(void);
+struct v8_scripts *v8_scripts_new(const struct interpreted_process *process,
+                                  struct node_ownership *ownership);
 void v8_scripts_free(struct v8_scripts *scripts);
 
 // Starts a walk. Bounds the memory held, and so may end the life of the scripts returned so far.
@@ -31,5 +32,6 @@ struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script)
 // The line and column of a position, counted from 0 within the script's own text.
 bool v8_script_locate(const struct v8_script *script, int32_t position, int32_t *line, int32_t *column);
 // Looks for the map on the first call. NULL if there is none.
-const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_script *script,
-                                       struct proc *proc, const char *const *folders);
+const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_script *script);
+// Whose the script is, or a source that its map names.
+struct owner v8_scripts_owner(struct v8_scripts *scripts, const char *path);

@@ -1,0 +1,156 @@
+#include "collector/runtime/node/interpreter.h"
+
+#include "collector/runtime/node/ownership.h"
+#include "collector/runtime/node/v8/frames.h"
+#include "collector/runtime/node/v8/function.h"
+
+#define MAX_PATTERN_UNITS 512
+
+// A JavaScript function, and the machine frame that it runs in.
+struct running_function {
+  size_t machine_index;
+  struct v8_function function;
+};
+
+struct node_reader {
+  struct v8_reader v8;
+  struct node_ownership *ownership;
+  struct v8_scripts *scripts;
+  // Of the latest walk.
+  GArray *functions;
+  enum v8_foreign foreign[STACK_MAX_FRAMES];  // by machine frame
+  bool in_regex;
+};
+
+static bool lives_in(struct image *image) {
+  struct symbol symbol;
+  return image_exported_symbol(image, "v8dbg_SmiTag", &symbol) ||
+         image_exported_symbol(image, "_ZN2v82V810GetVersionEv", &symbol);
+}
+
+static void *reader_new(const struct interpreted_process *process) {
+  struct node_reader *reader = g_new0(struct node_reader, 1);
+  reader->v8.locator = process->locator;
+  reader->ownership = node_ownership_new(process);
+  reader->scripts = v8_scripts_new(process, reader->ownership);
+  reader->functions = g_array_new(false, false, sizeof(struct running_function));
+  return reader;
+}
+
+static void reader_free(void *data) {
+  struct node_reader *reader = data;
+  g_array_unref(reader->functions);
+  v8_scripts_free(reader->scripts);
+  node_ownership_free(reader->ownership);
+  g_free(reader);
+}
+
+static const struct v8_layout *layout_of(const struct node_reader *reader) {
+  struct image *v8 = locator_interpreter(reader->v8.locator);
+  return v8 ? v8_layout_of(v8) : NULL;
+}
+
+static void prepare(void *reader) {
+  layout_of(reader);
+}
+
+static void read_functions(struct node_reader *reader, struct walk *walk) {
+  struct v8_heap *heap = &reader->v8.heap;
+  GArray *functions = reader->functions;
+  for (size_t i = 0; i < walk->machine->count; i++) {
+    reader->foreign[i] = V8_NOT_FOREIGN;
+    if (!heap->layout) continue;
+    struct v8_frame frame;
+    v8_frame_read(&reader->v8, &walk->machine->frames[i], &frame);
+    for (size_t call = 0; call < frame.count; call++) {
+      if (functions->len)
+        v8_function_name_by_call(
+            heap, walk->strings,
+            &g_array_index(functions, struct running_function, functions->len - 1).function,
+            frame.calls[call]);
+      struct running_function running = {
+          i, v8_function_read(heap, reader->scripts, walk->strings, frame.calls[call])};
+      g_array_append_val(functions, running);
+    }
+    reader->foreign[i] = frame.foreign;
+  }
+}
+
+// The interpreter's own code stands for the function that it runs, and adds nothing beside it.
+static bool is_interpreter(const struct frame *frame) {
+  const char *name = frame->function;
+  return !name || g_str_has_prefix(name, "Builtins_InterpreterEntry") ||
+         g_str_has_prefix(name, "Builtins_InterpreterEnterAt") || g_str_has_suffix(name, "Handler");
+}
+
+static void add_native(struct node_reader *reader, struct walk *walk, const struct machine_frame *machine,
+                       bool runs_javascript) {
+  size_t count;
+  const struct frame *frames = walk_native_frames(walk, machine, &count);
+  for (size_t i = 0; i < count; i++) {
+    if (runs_javascript && is_interpreter(&frames[i])) continue;
+    // An expression is interpreted the first time that it runs.
+    if (frames[i].function && g_str_has_prefix(frames[i].function, "v8::internal::IrregexpInterpreter::"))
+      reader->in_regex = true;
+    walk_add_frame(walk, frames[i], machine);
+  }
+}
+
+static void name_frames(struct node_reader *reader, struct walk *walk) {
+  static const char *const labels[] = {[V8_REGEXP] = "(regular expression)", [V8_WASM] = "WebAssembly"};
+  const struct running_function *functions = (const struct running_function *)reader->functions->data;
+  size_t next = 0;
+  for (size_t i = 0; i < walk->machine->count; i++) {
+    const struct machine_frame *frame = &walk->machine->frames[i];
+    enum v8_foreign foreign = reader->foreign[i];
+    size_t first = next;
+    while (next < reader->functions->len && functions[next].machine_index == i) next++;
+    reader->in_regex |= foreign == V8_REGEXP;
+    if (foreign)
+      walk_add_frame(walk, (struct frame){.kind = FRAME_NATIVE, .function = labels[foreign]}, frame);
+    else
+      add_native(reader, walk, frame, next > first);
+    for (; first < next; first++)
+      walk_add_frame(walk, v8_function_describe(&functions[first].function, reader->scripts), frame);
+  }
+}
+
+// It was passed to the compiled expression, or to one of the builtins between that and its JavaScript caller.
+static const char *find_pattern(struct node_reader *reader, struct walk *walk) {
+  if (reader->functions->len == 0) return NULL;
+  size_t caller = g_array_index(reader->functions, struct running_function, 0).machine_index;
+  for (size_t i = 0; i < caller; i++) {
+    if (!walk->machine->frames[i].chained) continue;
+    struct v8_object source = v8_frame_pattern(&reader->v8, &walk->machine->frames[i]);
+    g_autofree char *pattern = v8_string_text(&reader->v8.heap, source, 0, MAX_PATTERN_UNITS);
+    if (pattern) return g_string_chunk_insert(walk->strings, pattern);
+  }
+  return NULL;
+}
+
+static void add_frames(void *data, struct walk *walk) {
+  struct node_reader *reader = data;
+  reader->v8.heap = (struct v8_heap){.memory = walk->memory, .layout = layout_of(reader)};
+  reader->in_regex = false;
+  g_array_set_size(reader->functions, 0);
+  v8_scripts_begin(reader->scripts);
+  // All that needs V8's heap comes first, before anything slow gives it time to change.
+  read_functions(reader, walk);
+  name_frames(reader, walk);
+  if (reader->in_regex) walk->stack->subject = find_pattern(reader, walk);
+}
+
+static struct owner owner_of(void *data, const char *path) {
+  struct node_reader *reader = data;
+  return node_ownership_of(reader->ownership, path);
+}
+
+const struct interpreter node_interpreter = {
+    .lives_in = lives_in,
+    .generates_code = true,
+    .reader_new = reader_new,
+    .reader_free = reader_free,
+    .prepare = prepare,
+    .add_frames = add_frames,
+    .owner_of = owner_of,
+};

@@ -1,0 +1,6 @@
+// V8 for the stack walker: puts JavaScript's frames among the native ones.
+#pragma once
+
+#include "collector/stack/interpreter.h"
+
+extern const struct interpreter node_interpreter;
