@@ -5,12 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "collector/proc/image.h"
 #include "collector/proc/proc_files.h"
+#include "collector/proc/procfs.h"
 
 #define PAGE_BYTES 4096u
 #define MAX_VDSO_BYTES (64u << 10)
@@ -199,4 +202,49 @@ struct image *proc_image_at(struct proc *proc, uint64_t address, uint64_t *bias)
 
 int proc_open_file(struct proc *proc, const char *path) {
   return proc_files_open_as_user(proc->folder, path);
+}
+
+bool proc_has_file(struct proc *proc, const char *path) {
+  g_autofree char *rooted = g_strconcat("root/", path, NULL);
+  struct stat file;
+  return fstatat(proc->folder, rooted, &file, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static char *follow_links(struct proc *proc, const char *path) {
+  int fd = proc_open_file(proc, path);
+  if (fd < 0) return NULL;
+  char *real = procfs_link("self/fd/%d", fd);
+  close(fd);
+  return real;
+}
+
+char *proc_resolve_argument(struct proc *proc, const char *argument) {
+  // It may have moved to another folder since, while PWD says where a shell started it.
+  g_autofree char *now = procfs_link("%d/cwd", proc->pid);
+  g_autofree char *then = proc_variable(proc, "PWD");
+  g_autofree char *path = g_canonicalize_filename(argument, now && g_path_is_absolute(now) ? now : "/");
+  char *real = follow_links(proc, path);
+  if (!real && then && g_path_is_absolute(then)) {
+    g_autofree char *earlier = g_canonicalize_filename(argument, then);
+    real = follow_links(proc, earlier);
+  }
+  return real ? real : g_steal_pointer(&path);
+}
+
+char *proc_variable(struct proc *proc, const char *name) {
+  g_autofree char *path = g_strdup_printf("/proc/%d/environ", proc->pid);
+  g_autofree char *text = NULL;
+  gsize size;
+  if (!g_file_get_contents(path, &text, &size, NULL)) return NULL;
+  for (const char *at = text; at < text + size; at += strlen(at) + 1)
+    if (g_str_has_prefix(at, name) && at[strlen(name)] == '=') return g_strdup(at + strlen(name) + 1);
+  return NULL;
+}
+
+int64_t proc_started_us(struct proc *proc) {
+  struct procfs_stat stat;
+  struct timespec up;
+  if (!procfs_stat(proc->pid, &stat) || clock_gettime(CLOCK_BOOTTIME, &up) != 0) return 0;
+  int64_t booted_us = g_get_real_time() - up.tv_sec * G_USEC_PER_SEC - up.tv_nsec / 1000;
+  return booted_us + stat.start_ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
 }

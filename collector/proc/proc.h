@@ -43,3 +43,13 @@ struct image *proc_image_at(struct proc *proc, uint64_t address, uint64_t *bias)
 // Opens a regular file for reading, inside the process's root and with no more right than its user has.
 // Never blocks on a FIFO or device. Returns a descriptor, or -1.
 int proc_open_file(struct proc *proc, const char *path);
+// Whether its root has anything by that name, be it readable or not.
+bool proc_has_file(struct proc *proc, const char *path);
+// The absolute path of a file that its command line names, with links followed if it can be opened. The
+// caller frees it.
+char *proc_resolve_argument(struct proc *proc, const char *argument);
+
+// A variable of the environment that it was started with, or NULL. The caller frees it.
+char *proc_variable(struct proc *proc, const char *name);
+// When it started, in microseconds since 1970; 0 if it has ended.
+int64_t proc_started_us(struct proc *proc);

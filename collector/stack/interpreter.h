@@ -10,7 +10,7 @@ struct interpreted_process {
   struct proc *proc;
   struct locator *locator;
   const struct stack_options *options;
-  const struct ownership *ownership;
+  struct ownership *ownership;
   GQueue *notes;  // sentences for the user, which the queue owns
 };
 

@@ -17,7 +17,7 @@ struct answer {
 struct native_names {
   struct proc *proc;
   struct locator *locator;
-  const struct ownership *ownership;
+  struct ownership *ownership;
   const struct interpreter *interpreter;
   void *reader;
   GHashTable *answers;
@@ -69,7 +69,8 @@ static const char *keep_source(struct native_names *names, const struct source_l
 
 // Their lines would cost tens of megabytes to read and tell the application's author nothing.
 static bool is_runtime(struct native_names *names, const struct place *place) {
-  return place->image == locator_interpreter(names->locator) || ownership_is_system_library(place->path);
+  return place->image == locator_interpreter(names->locator) ||
+         ownership_is_system_library(names->ownership, place->path);
 }
 
 static bool is_entry_point(const struct place *place) {
@@ -81,32 +82,31 @@ static bool is_entry_point(const struct place *place) {
 
 // Where the interpreter is a library, the program is only a main() that calls it.
 static bool is_launcher(struct native_names *names, const struct place *place, const char *function) {
-  size_t count;
-  const struct mapping *program = proc_mappings(names->proc, &count);
-  return locator_interpreter(names->locator) && g_str_equal(place->path, program->path) &&
+  return locator_interpreter(names->locator) && ownership_is_program(names->ownership, place->path) &&
          (!function || strcmp(function, "main") == 0);
 }
 
-static bool is_dependency(struct native_names *names, const char *path) {
-  return ownership_is_system_source(path) ||
-         (names->interpreter && !names->interpreter->owner_of(names->reader, path).application);
+static struct owner owner_of(struct native_names *names, const char *path) {
+  struct owner owner = ownership_of_native(names->ownership, path);
+  return owner.application && names->interpreter ? names->interpreter->owner_of(names->reader, path) : owner;
 }
 
 static struct answer *work_out(struct native_names *names, const struct place *place) {
   struct source_location locations[MAX_INLINE_DEPTH];
   size_t located = 0;
   const char *function = NULL;
-  bool own = false;
+  struct owner binary = {0};
   if (place->image) {
     struct debug_info *info = debug_info_of(place->image, names->proc, place->path);
     struct symbol symbol;
     if (debug_info_symbol_at(info, place->address, &symbol)) function = keep_function(names, symbol.name);
     if (!is_runtime(names, place)) {
       located = debug_info_locate(info, names->proc, place->address, locations);
+      binary = owner_of(names, place->path);
       // In a program built with debug information, code that has none was linked in from some library.
-      own = (located || !debug_info_covers_main(info, names->proc)) && !is_dependency(names, place->path) &&
-            !ownership_is_runtime_function(function) && !is_entry_point(place) &&
-            !is_launcher(names, place, function);
+      binary.application &= (located || !debug_info_covers_main(info, names->proc)) &&
+                            !ownership_is_runtime_function(function) && !is_entry_point(place) &&
+                            !is_launcher(names, place, function);
     }
   }
   size_t count = MAX(located, 1);
@@ -121,8 +121,9 @@ static struct answer *work_out(struct native_names *names, const struct place *p
       frame->line = MAX(locations[i].line, 0);
       frame->column = MAX(locations[i].column, 0);
     }
-    frame->application =
-        own && !is_dependency(names, frame->file) && !ownership_is_runtime_function(frame->function);
+    struct owner owner = binary.application ? owner_of(names, frame->file) : binary;
+    frame->application = owner.application && !ownership_is_runtime_function(frame->function);
+    frame->package = owner.package;
   }
   return answer;
 }

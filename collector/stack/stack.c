@@ -26,7 +26,7 @@ static GMutex turn;
 struct stack_walker *stack_walker_new(struct proc *proc, const struct stack_options *options) {
   struct stack_walker *walker = g_new0(struct stack_walker, 1);
   if (options) walker->options = *options;
-  walker->ownership = ownership_new(walker->options.application);
+  walker->ownership = ownership_new(proc, walker->options.application);
   walker->process = (struct interpreted_process){.proc = proc,
                                                  .locator = locator_new(proc),
                                                  .options = &walker->options,
@@ -73,15 +73,13 @@ void stack_walker_prepare(struct stack_walker *walker) {
   if (walker->interpreter && walker->interpreter->prepare) walker->interpreter->prepare(walker->reader);
   size_t count;
   const struct mapping *mappings = proc_mappings(walker->process.proc, &count);
-  bool program_seen = false;
   for (size_t i = 0; i < count; i++) {
     struct place place;
     if (!mappings[i].executable || !locator_find(locator, mappings[i].start, &place) || !place.image)
       continue;
-    // The program itself comes first. Most libraries are small, and never on a stack.
-    if (!program_seen || place.image == locator_interpreter(locator))
+    // Most libraries are small, and never on a stack.
+    if (ownership_is_program(walker->ownership, place.path) || place.image == locator_interpreter(locator))
       native_names_prepare(walker->names, &place);
-    program_seen = true;
   }
   locator_drop_pages(locator);
 }

@@ -5,7 +5,9 @@
 #include <string.h>
 
 static void probe(const char *text, size_t size) {
-  struct source_map *map = source_map_parse(text, size, "/srv/dist");
+  const char *problem = NULL;
+  struct source_map *map = source_map_parse(text, size, "/srv/dist", &problem);
+  g_assert_true(map || problem);
   static const int32_t places[] = {0, 1, 2, 9, 100, 5000, INT32_MAX};
   for (size_t line = 0; map && line < G_N_ELEMENTS(places); line++) {
     for (size_t column = 0; column < G_N_ELEMENTS(places); column++) {

@@ -1,4 +1,4 @@
-// Usage: stack-samples [--count N] [--late MS] [--tid TID] [--maps FOLDER] [--cost] PID
+// Usage: stack-samples [--count N] [--late MS] [--tid TID] [--maps FOLDER] [--application PATH] [--cost] PID
 // Samples one thread as the collector does, by perf while it runs and through /proc while it sleeps, and
 // prints each stack as a line of JSON. --late waits between taking a snapshot and walking it.
 #include <asm/perf_regs.h>
@@ -21,7 +21,7 @@ static const int DWARF_NUMBERS[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12
 
 static int count = 20, late_ms, tid, perf;
 static gboolean cost;
-static char **folders;
+static char **folders, **application;
 static struct perf_event_mmap_page *ring;
 static uint8_t copy[RING_BYTES];
 
@@ -85,16 +85,25 @@ static bool sample_sleeping(struct proc *proc, struct snapshot *snapshot) {
   return g_str_equal(before, after) && g_str_equal(call, call_after);
 }
 
+static json_t *frame_json(const struct frame *frame) {
+  static const char *const kinds[] = {[FRAME_UNREADABLE] = "unreadable",
+                                      [FRAME_NATIVE] = "native",
+                                      [FRAME_JS] = "js",
+                                      [FRAME_PYTHON] = "python"};
+  return json_pack("{ss ss? ss? si si si si sb ss? sb sb}", "kind", kinds[frame->kind], "function",
+                   frame->function, "file", frame->file, "line", frame->line, "column", frame->column,
+                   "function_line", frame->function_line, "function_column", frame->function_column,
+                   "application", frame->application, "package", frame->package, "awaiting", frame->awaiting,
+                   "minified", frame->minified);
+}
+
 static void print_stack(const struct stack *stack, bool asleep) {
-  static const char *const kinds[] = {
-      [FRAME_UNREADABLE] = "unreadable", [FRAME_NATIVE] = "native", [FRAME_JS] = "js"};
   json_t *frames = json_array();
-  for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++)
-    json_array_append_new(frames, json_pack("{ss ss? ss? si si sb}", "kind", kinds[frame->kind], "function",
-                                            frame->function, "file", frame->file, "line", frame->line,
-                                            "column", frame->column, "application", frame->application));
-  json_t *line = json_pack("{sb sb ss? so}", "asleep", asleep, "complete", stack->complete, "subject",
-                           stack->subject, "frames", frames);
+  for (size_t i = 0; i < stack->count; i++) json_array_append_new(frames, frame_json(&stack->frames[i]));
+  json_t *line =
+      json_pack("{sb sb ss? ss? ss? ss? ss? so}", "asleep", asleep, "complete", stack->complete, "subject",
+                stack->subject, "method", stack->request.method, "route", stack->request.route, "trigger",
+                stack->trigger, "task", stack->task, "frames", frames);
   json_dumpf(line, stdout, JSON_COMPACT);
   putchar('\n');
   json_decref(line);
@@ -109,7 +118,8 @@ static double cpu_ms(void) {
 static int sample(struct proc *proc) {
   static struct stack stack;
   struct stack_walker *walker =
-      stack_walker_new(proc, &(struct stack_options){.source_map_folders = (const char *const *)folders});
+      stack_walker_new(proc, &(struct stack_options){.source_map_folders = (const char *const *)folders,
+                                                     .application = (const char *const *)application});
   stack_walker_set_interpreter(walker, &node_interpreter);
   double began = cpu_ms(), first = 0, warm = 0;
   stack_walker_prepare(walker);
@@ -128,6 +138,7 @@ static int sample(struct proc *proc) {
     stack_walk(walker, &snapshot, &stack);
     *(taken++ ? &warm : &first) += cpu_ms() - began;
     if (!cost) print_stack(&stack, asleep);
+    for (char *note; (note = stack_walker_take_note(walker)); g_free(note)) fprintf(stderr, "%s\n", note);
     if (asleep) g_usleep(500);
   }
   struct rusage usage;
@@ -139,9 +150,13 @@ static int sample(struct proc *proc) {
 
 int main(int argc, char **argv) {
   const GOptionEntry entries[] = {
-      {"count", 0, 0, G_OPTION_ARG_INT, &count}, {"late", 0, 0, G_OPTION_ARG_INT, &late_ms},
-      {"tid", 0, 0, G_OPTION_ARG_INT, &tid},     {"maps", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folders},
-      {"cost", 0, 0, G_OPTION_ARG_NONE, &cost},  {NULL},
+      {"count", 0, 0, G_OPTION_ARG_INT, &count},
+      {"late", 0, 0, G_OPTION_ARG_INT, &late_ms},
+      {"tid", 0, 0, G_OPTION_ARG_INT, &tid},
+      {"maps", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folders},
+      {"application", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &application},
+      {"cost", 0, 0, G_OPTION_ARG_NONE, &cost},
+      {NULL},
   };
   g_autoptr(GOptionContext) options = g_option_context_new("PID");
   g_option_context_add_main_entries(options, entries, NULL);

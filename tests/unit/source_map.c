@@ -4,8 +4,10 @@
 #include <glib.h>
 #include <string.h>
 
+static const char *problem;
+
 static struct source_map *parse(const char *text) {
-  return source_map_parse(text, strlen(text), "/srv/dist");
+  return source_map_parse(text, strlen(text), "/srv/dist", &problem);
 }
 
 static void expect_origin(const struct source_map *map, int line, int column, const char *expected) {
@@ -63,4 +65,70 @@ Test(source_map, too_many_values_are_refused_but_commas_in_strings_are_not_value
     cr_expect_eq(map != NULL, quoted);
     source_map_free(map);
   }
+}
+
+Test(source_map, a_guard_line_is_skipped) {
+  const char *prefixes[] = {")]}'\n", "\xef\xbb\xbf)]}',\r\n", ")]}'"};
+  for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+    g_autofree char *text = g_strconcat(prefixes[i], "{\"sources\":[\"a\"],\"mappings\":\"AAAA\"}", NULL);
+    struct source_map *map = parse(text);
+    cr_assert_not_null(map);
+    expect_origin(map, 0, 0, "/srv/dist/a:0:0 -");
+    source_map_free(map);
+  }
+}
+
+Test(source_map, broken_characters_are_mended_and_whole_ones_kept_wherever_a_piece_ends) {
+  for (size_t padding = 900; padding < 1100; padding++) {
+    g_autofree char *spaces = g_strnfill(padding, ' ');
+    g_autofree char *text = g_strconcat(
+        "{", spaces, "\"sources\":[\"\\ud83d\\ude00é\\uD800-\\udc00\\\\ud800\xe9\"],\"mappings\":\"AAAA\"}",
+        NULL);
+    struct source_map *map = parse(text);
+    cr_assert_not_null(map);
+    expect_origin(map, 0, 0, "/srv/dist/😀é\uFFFD-\uFFFD\\ud800?:0:0 -");
+    source_map_free(map);
+  }
+}
+
+Test(source_map, urls_become_paths) {
+  const char *cases[][2] = {
+      {"../my%20app/caf%C3%A9.ts", "/srv/my app/café.ts"},
+      {"100%.ts", "/srv/dist/100%.ts"},
+      {"webpack://shop/./src/a.ts", "src/a.ts"},
+      {"webpack:///./src/a.vue?3f2a", "src/a.vue"},
+      {"webpack://@acme/shop/./src/a.ts", "src/a.ts"},
+      {"webpack://shop/../node_modules/pg/index.js", "../node_modules/pg/index.js"},
+      {"webpack://_N_E/app/(shop)/page.tsx", "app/(shop)/page.tsx"},
+      {"webpack-internal:///(rsc)/./app/page.tsx", "app/page.tsx"},
+      {"turbopack:///[project]/app/page.tsx", "app/page.tsx"},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    g_autofree char *path = source_url_to_path(cases[i][0], "/srv/dist");
+    cr_expect_str_eq(path, cases[i][1]);
+  }
+}
+
+Test(source_map, listed_sources_and_the_bundlers_own_are_ignored) {
+  const char *keys[] = {"ignoreList", "x_google_ignoreList"};
+  for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+    g_autofree char *text = g_strdup_printf(
+        "{\"sources\":[\"a\",\"b\",\"webpack://x/webpack/"
+        "bootstrap\"],\"%s\":[1,-1,9,\"0\"],\"mappings\":\"AAAA,CCAA,CCAA\"}",
+        keys[i]);
+    struct source_map *map = parse(text);
+    for (int column = 0; column < 3; column++) {
+      struct original_position found;
+      cr_assert(source_map_find(map, 0, column, &found));
+      cr_expect_eq(found.ignored, column > 0);
+    }
+    source_map_free(map);
+  }
+}
+
+Test(source_map, a_refusal_has_its_reason) {
+  cr_expect_null(parse("{\"sources\":["));
+  cr_expect_str_eq(problem, "it is not whole JSON");
+  cr_expect_null(parse("{\"sources\":[\"a\"],\"mappings\":\"\"}"));
+  cr_expect_str_eq(problem, "it has no mappings");
 }

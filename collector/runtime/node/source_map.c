@@ -1,12 +1,12 @@
 #include "collector/runtime/node/source_map.h"
 
 #include <glib.h>
-#include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAX_JSON_VALUES 500000
+#include "collector/runtime/node/source_map_json.h"
+
 #define MAX_STRING_BYTES (16u << 20)
 #define SEGMENTS_PER_CHECKPOINT 64
 
@@ -23,6 +23,7 @@ struct section {
   char *mappings;
   GArray *checkpoints;
   GPtrArray *sources, *names;
+  bool *ignored;  // for each source
 };
 
 struct source_map {
@@ -31,15 +32,33 @@ struct source_map {
   size_t bytes, string_bytes;
 };
 
+// Compilers write names with no regard to URLs too, so one that is not soundly escaped is taken as it is.
+static char *unescape(const char *text, size_t length) {
+  char *plain = g_uri_unescape_segment(text, text + length, NULL);
+  return plain ? plain : g_strndup(text, length);
+}
+
+// What follows the scheme is the project's name, which may have a scope, and then a path from its root.
+static char *bundled_path(const char *url) {
+  const char *path = strstr(url, "://") + strlen("://");
+  if (*path == '@') path += strcspn(path, "/") + (strchr(path, '/') != NULL);
+  path = strchr(path, '/') ? strchr(path, '/') + 1 : path;
+  // Next.js puts the name of a layer first, as in "(rsc)/./app/page.tsx".
+  if (*path == '(' && strstr(path, ")/.")) path = strstr(path, ")/.") + strlen(")/");
+  if (g_str_has_prefix(path, "[project]/")) path += strlen("[project]/");
+  while (g_str_has_prefix(path, "./")) path += strlen("./");
+  return unescape(path, strcspn(path, "?"));
+}
+
 char *source_url_to_path(const char *url, const char *folder) {
-  if (g_str_has_prefix(url, "file://")) {
-    const char *path = url + strlen("file://");
-    char *plain = g_uri_unescape_segment(path, path + strcspn(path, "?#"), NULL);
-    return plain ? plain : g_strdup(path);
-  }
+  if (g_str_has_prefix(url, "file://"))
+    return unescape(url + strlen("file://"), strcspn(url + strlen("file://"), "?#"));
+  if (g_str_has_prefix(url, "webpack://") || g_str_has_prefix(url, "webpack-internal://") ||
+      g_str_has_prefix(url, "turbopack://"))
+    return bundled_path(url);
   if (!folder || g_uri_peek_scheme(url)) return g_strdup(url);
-  if (g_path_is_absolute(folder)) return g_canonicalize_filename(url, folder);
-  return g_strdup(url);
+  g_autofree char *path = unescape(url, strlen(url));
+  return g_path_is_absolute(folder) ? g_canonicalize_filename(path, folder) : g_steal_pointer(&path);
 }
 
 static int base64_digit(char digit) {
@@ -94,6 +113,26 @@ static char *keep_source(struct source_map *map, const char *root, const char *s
   return keep(map, valid);
 }
 
+// The code that a bundler adds has names of this kind, and older bundlers do not list it as ignored.
+static bool is_bundlers_own(const char *source) {
+  return source && (g_str_has_prefix(source, "webpack/runtime/") ||
+                    g_str_equal(source, "webpack/bootstrap") || g_str_equal(source, "webpack/startup") ||
+                    g_str_has_prefix(source, "external ") || g_str_has_prefix(source, "[turbopack]/"));
+}
+
+static bool *find_ignored(json_t *json, const GPtrArray *sources) {
+  bool *ignored = g_new(bool, sources->len);
+  for (guint i = 0; i < sources->len; i++) ignored[i] = is_bundlers_own(sources->pdata[i]);
+  json_t *list = json_object_get(json, "ignoreList"), *item;
+  if (!list) list = json_object_get(json, "x_google_ignoreList");
+  size_t i;
+  json_array_foreach(list, i, item) {
+    if (json_is_integer(item) && (uint64_t)json_integer_value(item) < sources->len)
+      ignored[json_integer_value(item)] = true;
+  }
+  return ignored;
+}
+
 static void add_section(struct source_map *map, json_t *json, json_t *offset, const char *folder) {
   const char *mappings = json_string_value(json_object_get(json, "mappings"));
   if (!mappings) return;
@@ -114,6 +153,7 @@ static void add_section(struct source_map *map, json_t *json, json_t *offset, co
   json_array_foreach(json_object_get(json, "names"), i, item) {
     g_ptr_array_add(section.names, keep(map, json_string_value(item)));
   }
+  section.ignored = find_ignored(json, section.sources);
   struct cursor cursor = {.next = section.mappings};
   for (size_t count = 0; advance(&cursor); count++)
     if (count % SEGMENTS_PER_CHECKPOINT == 0) g_array_append_val(section.checkpoints, cursor);
@@ -124,40 +164,21 @@ static void add_section(struct source_map *map, json_t *json, json_t *offset, co
 static void section_clear(void *data) {
   struct section *section = data;
   g_free(section->mappings);
+  g_free(section->ignored);
   g_array_unref(section->checkpoints);
   g_ptr_array_unref(section->sources);
   g_ptr_array_unref(section->names);
 }
 
-// What Jansson is fed: a file or a text, less a byte order mark, and cut off once it holds too many values,
-// each of which costs far more in memory than on disk.
-struct feed {
-  int fd;
-  const char *text;
-  size_t size, offset, values;
-  bool quoted, escaped;
-};
-
-static size_t feed_json(void *buffer, size_t size, void *data) {
-  struct feed *feed = data;
-  size = MIN(size, feed->size - feed->offset);
-  if (feed->text)
-    memcpy(buffer, feed->text + feed->offset, size);
-  else if (read(feed->fd, buffer, size) != (ssize_t)size)
-    return (size_t)-1;
-  if (feed->offset == 0 && size >= 3 && memcmp(buffer, "\xef\xbb\xbf", 3) == 0) memset(buffer, ' ', 3);
-  feed->offset += size;
-  for (const char *at = buffer; at < (const char *)buffer + size; at++) {
-    if (*at == '"' && !feed->escaped) feed->quoted = !feed->quoted;
-    feed->escaped = *at == '\\' && !feed->escaped;
-    feed->values += !feed->quoted && (*at == ',' || *at == '[' || *at == '{');
-  }
-  return feed->values > MAX_JSON_VALUES ? (size_t)-1 : size;
+static bool maps_anything(const struct source_map *map) {
+  for (guint i = 0; i < map->sections->len; i++)
+    if (g_array_index(map->sections, struct section, i).checkpoints->len) return true;
+  return false;
 }
 
-static struct source_map *load(struct feed *feed, const char *folder) {
-  if (feed->size > SOURCE_MAP_MAX_BYTES) return NULL;
-  json_t *json = json_load_callback(feed_json, feed, JSON_ALLOW_NUL, NULL);
+// Takes over the JSON, which may be NULL.
+static struct source_map *load(json_t *json, const char *folder, const char **problem) {
+  if (!json) return NULL;
   struct source_map *map = g_new0(struct source_map, 1);
   map->sections = g_array_new(false, false, sizeof(struct section));
   g_array_set_clear_func(map->sections, section_clear);
@@ -169,22 +190,25 @@ static struct source_map *load(struct feed *feed, const char *folder) {
     add_section(map, json_object_get(section, "map"), json_object_get(section, "offset"), folder);
   }
   json_decref(json);
-  if (map->sections->len == 0) source_map_free(g_steal_pointer(&map));
-  return map;
+  if (maps_anything(map)) return map;
+  *problem = "it has no mappings";
+  source_map_free(map);
+  return NULL;
 }
 
-struct source_map *source_map_parse(const char *text, size_t size, const char *folder) {
-  return load(&(struct feed){.fd = -1, .text = text, .size = size}, folder);
+struct source_map *source_map_parse(const char *text, size_t size, const char *folder, const char **problem) {
+  return load(source_map_json_load(text, -1, size, problem), folder, problem);
 }
 
-struct source_map *source_map_read(int fd, const char *folder) {
+struct source_map *source_map_read(int fd, const char *folder, const char **problem) {
+  *problem = "it cannot be read";
   if (fd < 0) return NULL;
   struct stat file;
-  struct source_map *map = fstat(fd, &file) == 0 && S_ISREG(file.st_mode)
-                               ? load(&(struct feed){.fd = fd, .size = (size_t)file.st_size}, folder)
-                               : NULL;
+  json_t *json = fstat(fd, &file) == 0 && S_ISREG(file.st_mode)
+                     ? source_map_json_load(NULL, fd, (size_t)file.st_size, problem)
+                     : NULL;
   close(fd);
-  return map;
+  return load(json, folder, problem);
 }
 
 void source_map_free(struct source_map *map) {
@@ -232,6 +256,7 @@ static bool find_in_section(const struct section *section, int64_t line, int64_t
       .line = (int32_t)found.original_line,
       .column = (int32_t)found.original_column,
   };
+  original->ignored = original->file && section->ignored[found.source];
   return original->file != NULL;
 }
 

@@ -109,29 +109,49 @@ static int32_t counted_from_one(int64_t number) {
   return (int32_t)CLAMP(number + 1, 0, INT32_MAX);
 }
 
+// A position as people know it: in the original source if the map has it, and else in the script.
+static bool find_place(const struct v8_script *script, int32_t position, struct original_position *place) {
+  if (find_original(script, script->map, position, place)) {
+    place->line = counted_from_one(place->line);
+    place->column = counted_from_one(place->column);
+    return true;
+  }
+  int32_t line, column;
+  *place = (struct original_position){.file = script->path ? script->path : "(eval)"};
+  if (v8_script_locate(script, position, &line, &column)) {
+    place->line = counted_from_one((int64_t)line + script->line_offset);
+    place->column = counted_from_one((int64_t)column + (line == 0 ? script->column_offset : 0));
+  }
+  return false;
+}
+
 struct frame v8_function_describe(const struct v8_function *function, struct v8_scripts *scripts) {
   struct v8_script *script = function->script;
   if (!script) return (struct frame){.kind = FRAME_UNREADABLE};
   const struct source_map *map = v8_script_map(scripts, script);
-  struct frame frame = {.kind = FRAME_JS,
-                        .application = v8_scripts_owner(scripts, script->path).application,
-                        .function = function->name ? function->name : "(anonymous)",
-                        .file = script->path ? script->path : "(eval)"};
   // Where the running position is unknown the function's first line stands in, with no column.
   bool exact = function->position != V8_NO_POSITION;
   int32_t position = exact ? function->position : function->start, line, column;
-  struct original_position original;
-  if (find_original(script, map, position, &original)) {
-    frame.file = original.file;
-    frame.line = counted_from_one(original.line);
-    frame.column = counted_from_one(original.column);
-    frame.application = frame.application && v8_scripts_owner(scripts, original.file).application;
-    if (find_original(script, map, function->name_position, &original) && original.name)
-      frame.function = original.name;
-  } else if (v8_script_locate(script, position, &line, &column)) {
-    frame.line = counted_from_one((int64_t)line + script->line_offset);
-    frame.column = counted_from_one((int64_t)column + (line == 0 ? script->column_offset : 0));
+  struct original_position place, start, name;
+  bool mapped = find_place(script, position, &place);
+  struct owner owner = mapped ? v8_script_source_owner(scripts, script, &place) : script->owner;
+  struct frame frame = {.kind = FRAME_JS,
+                        .application = owner.application,
+                        .package = owner.package,
+                        .function = function->name ? function->name : "(anonymous)",
+                        .file = place.file,
+                        .line = place.line,
+                        .column = exact ? place.column : 0};
+  find_place(script, function->start, &start);
+  // A minifier may have moved code from one file into a function of another.
+  if (g_str_equal(start.file, place.file)) {
+    frame.function_line = start.line;
+    frame.function_column = start.column;
   }
-  if (!exact) frame.column = 0;
+  if (mapped && find_original(script, map, function->name_position, &name) && name.name)
+    frame.function = name.name;
+  frame.minified = !map && script->path && (owner.application || owner.package) &&
+                   v8_script_locate(script, position, &line, &column) &&
+                   v8_script_is_minified_at(script, line);
   return frame;
 }

@@ -7,6 +7,9 @@
 #define MAX_SOURCE_UNITS (48u << 20)
 #define MAX_LINES (2u << 20)
 #define MAX_KEPT_BYTES (16u << 20)
+#define MINIFIED_LINE_UNITS 200
+#define BYTE_ORDER_MARK 0xfeff
+#define MAX_NOTES 8
 #define MAP_COMMENT "# sourceMappingURL="
 // A comment further from the end belongs to something that was bundled in, or is part of a string.
 #define MAX_UNITS_AFTER_MAP_URL 1024
@@ -24,7 +27,7 @@ struct v8_scripts {
   struct node_ownership *ownership;
   GHashTable *by_identity;
   uint64_t walk;
-  size_t bytes;
+  size_t bytes, notes;
 };
 
 static size_t bytes_of(const struct v8_script *script) {
@@ -78,12 +81,16 @@ struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script)
 
 struct scan {
   GArray *line_starts;
+  uint64_t fingerprint;
   uint16_t previous;
   size_t matched;  // of MAP_COMMENT
   uint32_t url_start, url_end;
 };
 
 static void scan_unit(struct scan *scan, uint16_t unit, uint32_t next) {
+  // Compilers count a map's columns from after the mark, as editors do.
+  if (unit == BYTE_ORDER_MARK && next == 1) g_array_index(scan->line_starts, uint32_t, 0) = 1;
+  scan->fingerprint = script_fingerprint_add(scan->fingerprint, unit);
   if (unit == '\n' && scan->previous == '\r')
     g_array_index(scan->line_starts, uint32_t, scan->line_starts->len - 1) = next;
   else if (unit == '\n' || unit == '\r' || unit == 0x2028 || unit == 0x2029)
@@ -112,6 +119,7 @@ static bool scan_source(struct v8_heap *heap, struct v8_object source, struct v8
     if (!v8_string_read(heap, source, from, count, units)) return false;
     for (uint32_t i = 0; i < count; i++) scan_unit(&scan, units[i], from + i + 1);
   }
+  script->fingerprint = scan.fingerprint;
   if (script->path && scan.url_end > scan.url_start &&
       script->length - scan.url_end <= MAX_UNITS_AFTER_MAP_URL)
     script->map_url = v8_string_text(heap, source, scan.url_start, scan.url_end - scan.url_start);
@@ -159,6 +167,7 @@ struct v8_script *v8_scripts_get(struct v8_scripts *scripts, struct v8_heap *hea
   }
   if (!script) {
     script = read_script(heap, object, name);
+    script->owner = node_ownership_of(scripts->ownership, script->path);
     scripts->bytes += bytes_of(script);
     g_hash_table_insert(scripts->by_identity, g_steal_pointer(&identity), script);
   }
@@ -175,12 +184,20 @@ bool v8_script_locate(const struct v8_script *script, int32_t position, int32_t 
     *(starts[middle] > (uint32_t)position ? &high : &low) = middle;
   }
   *line = (int32_t)low;
-  *column = position - (int32_t)starts[low];
+  *column = MAX(position - (int32_t)starts[low], 0);
   return true;
 }
 
-struct owner v8_scripts_owner(struct v8_scripts *scripts, const char *path) {
-  return node_ownership_of(scripts->ownership, path);
+bool v8_script_is_minified_at(const struct v8_script *script, int32_t line) {
+  const uint32_t *starts = (const uint32_t *)script->line_starts->data;
+  uint32_t lines = script->line_starts->len,
+           end = (uint32_t)line + 1 < lines ? starts[line + 1] : script->length;
+  return end - starts[line] > MINIFIED_LINE_UNITS && script->length / lines > MINIFIED_LINE_UNITS / 2;
+}
+
+struct owner v8_script_source_owner(struct v8_scripts *scripts, const struct v8_script *script,
+                                    const struct original_position *original) {
+  return node_ownership_of_source(scripts->ownership, script->owner, original);
 }
 
 const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_script *script) {
@@ -188,10 +205,14 @@ const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_scr
   script->map_sought = true;
   g_autofree char *url = g_steal_pointer(&script->map_url);
   // Every package has an index.js, and the application's index.js.map describes none of them.
-  const char *const *folders = v8_scripts_owner(scripts, script->path).application
-                                   ? scripts->process->options->source_map_folders
-                                   : NULL;
-  script->map = source_map_search(scripts->process->proc, script->path, url, folders);
+  const char *const *folders =
+      script->owner.application ? scripts->process->options->source_map_folders : NULL;
+  g_autofree char *note = NULL;
+  script->map =
+      source_map_search(scripts->process->proc,
+                        &(struct running_script){script->path, url, script->fingerprint}, folders, &note);
+  if (note && script->owner.application && scripts->notes++ < MAX_NOTES)
+    g_queue_push_tail(scripts->process->notes, g_steal_pointer(&note));
   scripts->bytes += source_map_bytes(script->map);
   return script->map;
 }

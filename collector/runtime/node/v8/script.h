@@ -7,7 +7,9 @@
 
 struct v8_script {
   char *path;  // NULL for code given to eval
+  struct owner owner;
   uint32_t length;
+  uint64_t fingerprint;
   int32_t line_offset, column_offset;  // of a script that is part of a larger file
   GArray *line_starts;
   bool incomplete;  // the text could not be read this time, so there are no lines
@@ -33,5 +35,8 @@ struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script)
 bool v8_script_locate(const struct v8_script *script, int32_t position, int32_t *line, int32_t *column);
 // Looks for the map on the first call. NULL if there is none.
 const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_script *script);
-// Whose the script is, or a source that its map names.
-struct owner v8_scripts_owner(struct v8_scripts *scripts, const char *path);
+// Whose a source is that the script's map names.
+struct owner v8_script_source_owner(struct v8_scripts *scripts, const struct v8_script *script,
+                                    const struct original_position *original);
+// Whether a line is so long, in a script so full of such, that its number says little.
+bool v8_script_is_minified_at(const struct v8_script *script, int32_t line);
