@@ -4,8 +4,6 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
-#include "collector/stack/x86_64.h"
-
 #define MAX_CACHED_RULES 2048
 #define MAX_OPERANDS 16
 
@@ -70,7 +68,7 @@ static bool push(struct machine *machine, uint64_t value) {
 }
 
 static bool push_register(struct machine *machine, uint64_t number, uint64_t offset) {
-  machine->lacks_register = number >= REGISTER_COUNT || !(machine->registers->known & 1u << number);
+  machine->lacks_register = number >= REGISTER_COUNT || !(machine->registers->known & REGISTER_BIT(number));
   return !machine->lacks_register && push(machine, machine->registers->values[number] + offset);
 }
 
@@ -142,7 +140,10 @@ static bool evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count,
 static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, struct registers *caller) {
   Dwarf_Op storage[3], *ops;
   size_t count;
-  if (dwarf_frame_register(rule, number, storage, &ops, &count) != 0 || count == 0) return false;
+  if (dwarf_frame_register(rule, number == REGISTER_PC ? REGISTER_RETURN_ADDRESS : number, storage, &ops,
+                           &count) != 0 ||
+      count == 0)
+    return false;
   uint64_t result;
   bool found = evaluate(machine, ops, count, &result);
   if (found && !machine->is_value) {
@@ -150,9 +151,9 @@ static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, stru
     if (is_below_stack(machine, result) && number != REGISTER_PC) return true;
     found = memory_stack_word(machine->memory, result, &result);
   }
-  caller->known &= ~(1u << number);
+  caller->known &= ~(REGISTER_BIT(number));
   if (found) {
-    caller->known |= 1u << number;
+    caller->known |= REGISTER_BIT(number);
     caller->values[number] = result;
   }
   return true;
@@ -164,18 +165,19 @@ enum step cfi_step(struct image *image, uint64_t address, struct memory *memory,
   struct registers caller = *registers;
   Dwarf_Op *ops;
   size_t count;
-  if (!rule || dwarf_frame_info(rule, NULL, NULL, &caller.interrupted) != REGISTER_PC ||
+  if (!rule || dwarf_frame_info(rule, NULL, NULL, &caller.interrupted) != REGISTER_RETURN_ADDRESS ||
       dwarf_frame_cfa(rule, &ops, &count) != 0)
     return STEP_NO_RULE;
   struct machine machine = {.memory = memory, .registers = registers};
   if (!evaluate(&machine, ops, count, &machine.frame_address))
     return machine.lacks_register ? STEP_NEEDS_REGISTER : STEP_FAILED;
-  caller.known = (caller.known & CALLEE_SAVED_REGISTERS) | 1u << REGISTER_SP;
+  caller.known = (caller.known & CALLEE_SAVED_REGISTERS) | REGISTER_BIT(REGISTER_SP);
   caller.values[REGISTER_SP] = machine.frame_address;
   if (!recover(&machine, rule, REGISTER_PC, &caller)) return STEP_OUTERMOST;
-  if (!(caller.known & 1u << REGISTER_PC)) return STEP_FAILED;
+  if (!(caller.known & REGISTER_BIT(REGISTER_PC))) return STEP_FAILED;
   for (int number = 0; number < REGISTER_PC; number++)
-    if (caller.interrupted || CALLEE_SAVED_REGISTERS & 1u << number) recover(&machine, rule, number, &caller);
+    if (caller.interrupted || CALLEE_SAVED_REGISTERS & REGISTER_BIT(number))
+      recover(&machine, rule, number, &caller);
   if (caller.values[REGISTER_PC] == 0) return STEP_FAILED;
   // Only a signal handler may be on another stack. vfork holds its return address in a register.
   uint64_t least = registers->values[REGISTER_SP] + !registers->interrupted;

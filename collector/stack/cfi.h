@@ -6,7 +6,7 @@
 
 struct registers {
   uint64_t values[REGISTER_COUNT];
-  uint32_t known;
+  register_set known;
   bool interrupted;  // the program counter is the next instruction to run, not a return address
 };
 

@@ -74,3 +74,11 @@ bool memory_stack_word(struct memory *memory, uint64_t address, uint64_t *word) 
   memcpy(word, snapshot->stack + into, sizeof *word);
   return true;
 }
+
+static bool read_code(void *memory, uint64_t address, void *buffer, size_t size) {
+  return memory_read(memory, address, buffer, size);
+}
+
+struct code_reader memory_code_reader(struct memory *memory) {
+  return (struct code_reader){read_code, memory};
+}

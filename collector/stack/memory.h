@@ -17,3 +17,4 @@ uint64_t memory_word(struct memory *memory, uint64_t address);
 bool memory_stack_word(struct memory *memory, uint64_t address, uint64_t *word);
 // Makes the next reads see changes made since the last ones.
 void memory_forget(struct memory *memory);
+struct code_reader memory_code_reader(struct memory *memory);

@@ -1,19 +1,17 @@
 // From a thread's registers and stack to named frames, native and interpreted. Never stops the thread.
 #pragma once
 
+#include "collector/arch/arch.h"
 #include "collector/proc/proc.h"
 #include "trace/model.h"
 
 #define STACK_MAX_FRAMES 256
 
-// x86-64's registers, by their DWARF numbers.
-enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
-
 // A thread at one instant. Of a sleeping thread only the stack pointer and program counter are known.
 struct snapshot {
   pid_t tid;  // as we see it
   uint64_t registers[REGISTER_COUNT];
-  uint32_t known;  // a bit for each register
+  register_set known;
   // A copy from the stack pointer up. Frames beyond it are read from the live process, where the outer frames
   // of a stalled thread hold still.
   const uint8_t *stack;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "collector/stack/cfi.h"
-#include "collector/stack/x86_64.h"
 
 #define MAX_STEPS 100000
 #define MAX_SEARCHES 32
@@ -23,7 +22,7 @@ static uint64_t instruction_of(const struct registers *registers) {
 }
 
 static bool knows_fp(const struct registers *registers) {
-  return registers->known & 1u << REGISTER_FP;
+  return registers->known & REGISTER_BIT(REGISTER_FP);
 }
 
 static bool has_rule(const struct place *place) {
@@ -40,14 +39,14 @@ static bool can_step_from(struct unwinder *unwinder, const struct place *place) 
 
 // Returns through a slot of the stack, knowing nothing of the caller's other registers.
 static bool return_through(struct unwinder *unwinder, uint64_t slot, struct registers *caller) {
-  *caller = (struct registers){.known = 1u << REGISTER_SP | 1u << REGISTER_PC};
+  *caller = (struct registers){.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
   caller->values[REGISTER_SP] = slot + WORD_BYTES;
   return memory_stack_word(unwinder->memory, slot, &caller->values[REGISTER_PC]);
 }
 
 static bool return_through_record(struct unwinder *unwinder, uint64_t record, struct registers *caller) {
   if (record % WORD_BYTES || !return_through(unwinder, record + WORD_BYTES, caller)) return false;
-  caller->known |= 1u << REGISTER_FP;
+  caller->known |= REGISTER_BIT(REGISTER_FP);
   return memory_stack_word(unwinder->memory, record, &caller->values[REGISTER_FP]);
 }
 
@@ -77,7 +76,8 @@ static bool may_have_called(struct unwinder *unwinder, uint64_t callee, const st
   struct place called;
   if (!callee) return true;
   if (!locator_find(unwinder->locator, callee, &called)) return false;
-  if (x86_64_is_stub(unwinder->memory, callee)) return called.image != running->image || !has_rule(running);
+  if (arch_is_stub(memory_code_reader(unwinder->memory), callee))
+    return called.image != running->image || !has_rule(running);
   if (!has_rule(&called)) return !has_rule(running);
   uint64_t start, end;
   return called.image == running->image &&
@@ -97,7 +97,7 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
     if (place.image && cfi_is_signal_return(place.image, place.address)) return true;
     // A compiler at run time rewrites its own return addresses when it throws code away or enters a function
     // midway.
-    if (!x86_64_call_before(unwinder->memory, caller.values[REGISTER_PC], &callee) &&
+    if (!arch_call_before(memory_code_reader(unwinder->memory), caller.values[REGISTER_PC], &callee) &&
         (i == 0 || has_rule(&place)))
       return false;
     if (i == 0 && suspect && !(can_step_from(unwinder, &place) && may_have_called(unwinder, callee, running)))
@@ -118,13 +118,14 @@ static bool search_frame_record(struct unwinder *unwinder, const struct place *p
   uint64_t start, end, lowest = registers->values[REGISTER_SP];
   bool measured = has_rule(place) && image_function_at(place->image, place->address, &start, &end);
   if (measured)
-    lowest += x86_64_frame_size(unwinder->memory, instruction_of(registers) - (place->address - start));
+    lowest += arch_frame_size(memory_code_reader(unwinder->memory),
+                              instruction_of(registers) - (place->address - start));
   for (uint64_t into = 0; into < SEARCH_BYTES; into += WORD_BYTES) {
     struct registers caller;
     if (!return_through_record(unwinder, lowest + into, &caller)) return false;
     if (!stands_trial(unwinder, place, caller, !measured || into > 0)) continue;
     registers->values[REGISTER_FP] = lowest + into;
-    registers->known |= 1u << REGISTER_FP;
+    registers->known |= REGISTER_BIT(REGISTER_FP);
     return true;
   }
   return false;
@@ -219,8 +220,9 @@ void unwind(struct locator *locator, struct memory *memory, const struct snapsho
   memcpy(registers.values, snapshot->registers, sizeof registers.values);
   struct machine_frame outermost[OUTERMOST_FRAMES_KEPT];
   size_t count = 0;
-  enum step step =
-      snapshot->known & 1u << REGISTER_SP && snapshot->known & 1u << REGISTER_PC ? STEP_TAKEN : STEP_FAILED;
+  enum step step = snapshot->known & REGISTER_BIT(REGISTER_SP) && snapshot->known & REGISTER_BIT(REGISTER_PC)
+                       ? STEP_TAKEN
+                       : STEP_FAILED;
   for (; step == STEP_TAKEN && count < MAX_STEPS; count++)
     step = step_out(&unwinder, &registers,
                     count < INNERMOST ? &stack->frames[count] : &outermost[count % OUTERMOST_FRAMES_KEPT]);

@@ -25,7 +25,9 @@ gives_original() {
 # The Node on PATH, since the one under test may be where that user cannot reach.
 start_as_nobody() { start setpriv --reuid 65534 --regid 65534 --groups 4242 node dist/app.js; }
 
-stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/app.js"))'; }
+stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/app.js")) and all(.minified)'; }
+
+note_says() { sample --count 3 2>notes && [ "$(wc -l <notes)" = 1 ] && grep -F "$1" notes; }
 
 @test "a minified bundle's map: named by the bundle, inline, or only beside it" {
   for kind in linked inline external; do
@@ -34,6 +36,7 @@ stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/ap
     start "$NODE" dist/app.js
     gives_original
     share_holds 100 'any(.frames[]; .file // "" | endswith("node_modules/repeater/index.js"))'
+    share_holds 100 'any(.frames[]; .package == "repeater") and own[0].function_line == 8 and all(.frames[]; .minified | not)'
     stop
   done
 }
@@ -66,6 +69,37 @@ stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/ap
   done
   head -c 200 whole >dist/app.js.map
   stays_minified
+  note_says "$PWD/dist/app.js.map was not used, because it is not whole JSON"
+}
+
+@test "the map of a later build is not used, and that of the same build is" {
+  bundle --sourcemap
+  start "$NODE" dist/app.js
+  bundle --sourcemap
+  gives_original
+  sed -i '1i console.log("deployed");' src/orders.ts
+  bundle --sourcemap
+  stays_minified
+  note_says 'the script was built again'
+}
+
+@test "a byte order mark does not shift a bundle's columns" {
+  bundle --sourcemap
+  sed -i '1s/^/\xef\xbb\xbf/' dist/app.js
+  # Each column of the first line is a line of the source.
+  jq -n '{sources: ["a.ts"], mappings: ("AAAA" + ",CACA" * 3000)}' >dist/app.js.map
+  start "$NODE" dist/app.js
+  soon 100 'own[0].line == $column' --argjson column "$(($(head -n 1 dist/app.js | grep -bo 'wait(' | cut -d: -f1) - 2))"
+}
+
+@test "sources that a map says to ignore are not the application's" {
+  bundle --sourcemap
+  jq '.sources |= map(sub("../node_modules/repeater/index.js"; "webpack://shop/./vendor/my%20repeater.js") |
+    sub("../src"; "webpack://shop/./src")) | .ignoreList = [.sources | map(test("vendor")) | index(true)]' \
+    dist/app.js.map >map
+  mv map dist/app.js.map
+  start "$NODE" dist/app.js
+  soon 100 'any(.frames[]; .file == "vendor/my repeater.js") and (own | map(.file) | unique) == ["src/orders.ts"]'
 }
 
 @test "a script whose name is a FIFO is not opened" {
@@ -80,6 +114,7 @@ stays_minified() { soon 100 'own | length >= 3 and all(.file | endswith("dist/ap
   start_as_nobody
   chmod 600 dist/app.js.map
   stays_minified
+  note_says "that the program's user may read"
   chmod 640 dist/app.js.map
   stays_minified
   chgrp 4242 dist/app.js.map

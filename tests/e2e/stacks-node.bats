@@ -177,13 +177,15 @@ use_deleted_v8() {
 }
 
 # True of a stack that churn.js can have had. Line 0 is no line, as when a source moves while it is first read.
+# A script's top level runs alone, for an instant.
 GENUINE='[.frames[] | select(.file // "" | startswith("/srv/"))] as $frames |
   ($frames | map(.file) | unique | length) <= 1 and
+  (($frames | map([.function, .function_line, .function_column])) == [["(anonymous)", 1, 1]] or
   ($frames | map(.file[-4:-3] as $family | [.function, .line] |
     if (.[0] | IN("inner" + $family, "(anonymous)")) and (.[1] | IN(0, 3)) then 0
     elif .[0] == "middle" + $family and (.[1] | IN(0, 2, 4)) then 1
     elif .[0] == "outer" + $family and (.[1] | IN(0, 1, 5)) then 2 else -1 end) |
-    all(. >= 0) and . == unique)'
+    all(. >= 0) and . == unique))'
 
 all_genuine() {
   share_holds 100 "$GENUINE"
@@ -201,8 +203,9 @@ all_genuine() {
 }
 
 @test "nor do a thousand recorded stalls" {
-  loopscope record --threshold 5ms -o trace -- "$NODE" --max-semi-space-size=1 "$STACKS/churn.js" 1050 2>/dev/null
-  report_holds trace '(.stalls | length) >= 1000'
+  stalls=$(rounds 200 1000)
+  loopscope record --threshold 5ms -o trace -- "$NODE" --max-semi-space-size=1 "$STACKS/churn.js" $((stalls + 50)) 2>/dev/null
+  report_holds trace "(.stalls | length) >= $stalls"
   jq -c '.stalls[] | select(.stack | length > 0) | {frames: .stack}' report.json >samples
   all_genuine
   share_holds 50 'any(names[]; startswith("outer"))'

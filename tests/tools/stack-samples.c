@@ -1,7 +1,6 @@
 // Usage: stack-samples [--count N] [--late MS] [--tid TID] [--maps FOLDER] [--application PATH] [--cost] PID
 // Samples one thread as the collector does, by perf while it runs and through /proc while it sleeps, and
 // prints each stack as a line of JSON. --late waits between taking a snapshot and walking it.
-#include <asm/perf_regs.h>
 #include <jansson.h>
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -16,9 +15,6 @@
 
 enum { STACK_BYTES = 32768, PAGE = 4096, RING_BYTES = 16 * PAGE };
 
-// The DWARF number of each register in a sample, in perf's order.
-static const int DWARF_NUMBERS[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
-
 static int count = 20, late_ms, tid, perf;
 static gboolean cost;
 static char **folders, **application;
@@ -32,7 +28,7 @@ static void open_perf(void) {
       .config = PERF_COUNT_SW_CPU_CLOCK,
       .sample_period = 300000,
       .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-      .sample_regs_user = 0x1ff | 0xff << PERF_REG_X86_R8,
+      .sample_regs_user = PERF_REGISTER_MASK,
       .sample_stack_user = STACK_BYTES,
       .disabled = 1,
       .exclude_kernel = 1,
@@ -54,8 +50,8 @@ static bool sample_running(struct snapshot *snapshot) {
   for (uint64_t at = 0; at < size; at += ((struct perf_event_header *)(copy + at))->size) {
     const uint64_t *words = (const uint64_t *)(copy + at);
     if (((const struct perf_event_header *)words)->type != PERF_RECORD_SAMPLE || !words[1]) continue;
-    for (int i = 0; i < REGISTER_COUNT; i++) snapshot->registers[DWARF_NUMBERS[i]] = words[2 + i];
-    snapshot->known = (1u << REGISTER_COUNT) - 1;
+    arch_registers_from_perf(&words[2], snapshot->registers);
+    snapshot->known = ALL_REGISTERS;
     snapshot->stack = (const uint8_t *)&words[3 + REGISTER_COUNT];
     snapshot->stack_size = words[3 + REGISTER_COUNT + words[2 + REGISTER_COUNT] / 8];
     return true;
@@ -77,7 +73,7 @@ static bool sample_sleeping(struct proc *proc, struct snapshot *snapshot) {
   if (length < 3) return false;
   snapshot->registers[REGISTER_SP] = strtoull(words[length - 2], NULL, 16);
   snapshot->registers[REGISTER_PC] = strtoull(words[length - 1], NULL, 16);
-  snapshot->known = 1u << REGISTER_SP | 1u << REGISTER_PC;
+  snapshot->known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
   snapshot->stack = copy;
   snapshot->stack_size = proc_read_some(proc, snapshot->registers[REGISTER_SP], copy, STACK_BYTES);
   g_autofree char *call_after = task_file("syscall");

@@ -1,7 +1,5 @@
 #include "collector/runtime/node/v8/exits.h"
 
-#include "collector/stack/x86_64.h"
-
 #define MAX_INSTRUCTIONS_AHEAD 32
 #define MAX_SAFEPOINTS 8192
 #define MAX_PADDING_BYTES 32
@@ -66,7 +64,7 @@ static int64_t next_exit(struct v8_heap *heap, const struct v8_code *code, uint6
 
   for (int i = 0; i < MAX_INSTRUCTIONS_AHEAD && pc >= code->start && pc <= exits; i++) {
     if (returned && find_safepoint(heap, code, pc, &point)) return point.exit;
-    struct flow flow = x86_64_flow(heap->memory, pc);
+    struct successors flow = arch_successors(memory_code_reader(heap->memory), pc);
     if (flow.jump >= exits && flow.jump < code->end) return (int64_t)((flow.jump - exits) / EXIT_BYTES);
     returned = flow.calls;
     pc = flow.next ? flow.next : flow.jump;
@@ -102,7 +100,7 @@ bool v8_maglev_position(struct v8_heap *heap, const struct v8_code *code, uint64
 }
 
 bool v8_is_exit(struct v8_heap *heap, uint64_t pc) {
-  struct flow flow = x86_64_flow(heap->memory, pc);
+  struct successors flow = arch_successors(memory_code_reader(heap->memory), pc);
   return flow.calls && flow.next == pc + EXIT_BYTES;
 }
 

@@ -1,7 +1,6 @@
 #include "collector/runtime/node/v8/frames.h"
 
 #include "collector/runtime/node/v8/function.h"
-#include "collector/stack/x86_64.h"
 
 // From the frame pointer. The first holds a JavaScript frame's context, and any other frame's type.
 enum { SLOT_MARKER = -8, SLOT_FUNCTION = -16, SLOT_BYTECODE = -32, SLOT_BYTECODE_OFFSET = -40 };
@@ -92,7 +91,7 @@ static bool add_hidden_caller(struct v8_reader *reader, const struct machine_fra
     struct place place;
     struct v8_code code;
     if (!locator_find(reader->locator, word, &place) || !place.generated || !place.executable ||
-        !x86_64_call_before(memory, word, &callee) ||
+        !arch_call_before(memory_code_reader(memory), word, &callee) ||
         !v8_code_at(&reader->heap, &reader->code_hints, word - 1, &code) || !runs_in(reader, machine, &code))
       continue;
     add_compiled(reader, machine, &code, word, false, frame);
