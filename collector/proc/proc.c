@@ -28,6 +28,7 @@ struct proc {
   // Each stays bound to this process, and the last two to this program image, whatever becomes of the pid.
   int folder, maps, memory;
   char *maps_text;
+  uint64_t mappings_version;
   GArray *mappings, *files;
 };
 
@@ -59,6 +60,7 @@ bool proc_refresh(struct proc *proc) {
     g_string_free(text, true);
     return false;
   }
+  proc->mappings_version++;
   g_free(proc->maps_text);
   char *rest = proc->maps_text = g_string_free(text, false);
   g_array_set_size(proc->mappings, 0);
@@ -114,24 +116,40 @@ pid_t proc_pid(const struct proc *proc) {
   return proc->pid;
 }
 
-// CAP_SYS_PTRACE alone does not open another user's /proc/PID/mem. This call goes by pid, so what it read
-// counts only if the program is still there afterwards.
-static ssize_t read_by_pid(struct proc *proc, uint64_t address, void *buffer, size_t size) {
-  struct iovec local = {buffer, size}, remote = {(void *)address, size};
-  ssize_t got = process_vm_readv(proc->pid, &local, 1, &remote, 1, 0);
+// This call goes by pid, so what it read counts only if the program is still there afterwards.
+static ssize_t read_by_pid(struct proc *proc, struct iovec local, const struct iovec *remote, size_t count) {
+  ssize_t got = process_vm_readv(proc->pid, &local, 1, remote, count, 0);
   char first;
-  return got > 0 && pread(proc->maps, &first, 1, 0) == 1 ? got : -1;
+  if (got <= 0) return -1;
+  // CAP_SYS_PTRACE alone does not open another user's /proc/PID/mem.
+  return (proc->memory >= 0 ? pread(proc->memory, &first, 1, (off_t)remote->iov_base)
+                            : pread(proc->maps, &first, 1, 0)) == 1
+             ? got
+             : -1;
+}
+
+size_t proc_read_each(struct proc *proc, const uint64_t *addresses, size_t count, void *buffer, size_t size) {
+  struct iovec remote[IOV_MAX];
+  count = MIN(count, G_N_ELEMENTS(remote));
+  for (size_t i = 0; i < count; i++) remote[i] = (struct iovec){(void *)addresses[i], size};
+  ssize_t got = count ? read_by_pid(proc, (struct iovec){buffer, count * size}, remote, count) : 0;
+  return got > 0 ? (size_t)got / size : 0;
 }
 
 size_t proc_read_some(struct proc *proc, uint64_t address, void *buffer, size_t size) {
   if (address > INT64_MAX) return 0;
   ssize_t got = proc->memory >= 0 ? pread(proc->memory, buffer, size, (off_t)address)
-                                  : read_by_pid(proc, address, buffer, size);
+                                  : read_by_pid(proc, (struct iovec){buffer, size},
+                                                &(struct iovec){(void *)address, size}, 1);
   return got > 0 ? (size_t)got : 0;
 }
 
 bool proc_read(struct proc *proc, uint64_t address, void *buffer, size_t size) {
   return proc_read_some(proc, address, buffer, size) == size;
+}
+
+uint64_t proc_mappings_version(const struct proc *proc) {
+  return proc->mappings_version;
 }
 
 const struct mapping *proc_mappings(struct proc *proc, size_t *count) {

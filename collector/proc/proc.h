@@ -29,10 +29,15 @@ pid_t proc_pid(const struct proc *proc);
 bool proc_read(struct proc *proc, uint64_t address, void *buffer, size_t size);
 // Reads up to the first unreadable page and returns how much that was.
 size_t proc_read_some(struct proc *proc, uint64_t address, void *buffer, size_t size);
+// Reads `size` bytes from each address into consecutive places, with one system call. Returns how many it
+// read before the first that it could not.
+size_t proc_read_each(struct proc *proc, const uint64_t *addresses, size_t count, void *buffer, size_t size);
 
 // Reads the mappings again, which ends the life of earlier ones. Images stay valid until the process closes.
 // Once the program is gone this is false, and the last mappings remain.
 bool proc_refresh(struct proc *proc);
+// Changes whenever the mappings are read.
+uint64_t proc_mappings_version(const struct proc *proc);
 const struct mapping *proc_mappings(struct proc *proc, size_t *count);
 const struct mapping *proc_mapping_at(struct proc *proc, uint64_t address);
 

@@ -47,3 +47,8 @@ struct interpreter {
   // Whose a native library, or a source file of one, is. The package's name lives as long as the reader.
   struct owner (*owner_of)(void *reader, const char *path);
 };
+
+// Lends the reader to `visit` outside any walk, if this is the walker's interpreter. The walk has no
+// snapshot, machine frames or stack, and ends the life of the latest one's strings.
+void stack_walker_visit(struct stack_walker *walker, const struct interpreter *interpreter,
+                        void (*visit)(void *reader, struct walk *walk, void *context), void *context);

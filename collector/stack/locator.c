@@ -6,6 +6,8 @@
 
 // A library can be replaced by another at the same address, which no miss would reveal.
 #define MAPPINGS_LIFE_US G_USEC_PER_SEC
+#define PAGES_LIFE_US (INT64_C(10) * G_USEC_PER_SEC)
+#define PAGE_BYTES 4096u
 #define MIN_BUILTINS_BYTES (512u << 10)
 #define MAX_BUILTINS_BYTES (8u << 20)
 
@@ -16,9 +18,15 @@ struct builtins_copy {
   uint64_t original;  // 0 if the mapping turned out to be something else
 };
 
+// The place of a page's first byte, as of one reading of the mappings.
+struct known_page {
+  uint64_t start, version;
+  struct place place;
+};
+
 struct locator {
   struct proc *proc;
-  int64_t refreshed_us;
+  int64_t refreshed_us, dropped_us;
   bool refreshed_in_walk;
   const struct interpreter *interpreter;
   struct image *interpreter_image;
@@ -27,6 +35,7 @@ struct locator {
   struct builtins_copy copies[16];
   size_t copies_seen;
   GHashTable *used_images;
+  struct known_page pages[251];
 };
 
 struct locator *locator_new(struct proc *proc) {
@@ -70,12 +79,13 @@ void locator_begin(struct locator *locator) {
   locator->refreshed_in_walk = false;
   if (g_get_monotonic_time() - locator->refreshed_us < MAPPINGS_LIFE_US) return;
   locator_refresh(locator);
-  locator_drop_pages(locator);
+  if (locator->refreshed_us - locator->dropped_us >= PAGES_LIFE_US) locator_drop_pages(locator);
 }
 
 void locator_set_interpreter(struct locator *locator, const struct interpreter *interpreter) {
   locator->interpreter = interpreter;
   locator->interpreter_image = NULL;
+  memset(locator->pages, 0, sizeof locator->pages);
   g_clear_pointer(&locator->interpreter_path, g_free);
   find_interpreter(locator);
 }
@@ -93,6 +103,7 @@ uint64_t locator_interpreter_bias(struct locator *locator) {
 }
 
 void locator_drop_pages(struct locator *locator) {
+  locator->dropped_us = locator->refreshed_us;
   GHashTableIter images;
   g_hash_table_iter_init(&images, locator->used_images);
   for (void *image; g_hash_table_iter_next(&images, &image, NULL);) image_drop_pages(image);
@@ -131,7 +142,7 @@ static uint64_t builtins_original(struct locator *locator, const struct mapping 
   return copy->original;
 }
 
-bool locator_find(struct locator *locator, uint64_t address, struct place *place) {
+static bool find_place(struct locator *locator, uint64_t address, struct place *place) {
   const struct mapping *mapping = proc_mapping_at(locator->proc, address);
   *place = (struct place){.path = ""};
   if (!mapping) return false;
@@ -150,6 +161,21 @@ bool locator_find(struct locator *locator, uint64_t address, struct place *place
                             locator->interpreter_path, true, false};
   else
     place->generated = true;
+  return true;
+}
+
+bool locator_find(struct locator *locator, uint64_t address, struct place *place) {
+  uint64_t into = address % PAGE_BYTES, version = proc_mappings_version(locator->proc);
+  struct known_page *page = &locator->pages[address / PAGE_BYTES % G_N_ELEMENTS(locator->pages)];
+  if (page->start == address - into && page->version == version) {
+    *place = page->place;
+    place->address += into;
+    return true;
+  }
+  if (!find_place(locator, address, place)) return false;
+  if (!place->executable) return true;
+  *page = (struct known_page){address - into, version, *place};
+  page->place.address -= into;
   return true;
 }
 

@@ -2,35 +2,50 @@
 
 #include <string.h>
 
-// A page costs the kernel little more than a word does.
-#define BLOCK_BYTES 4096u
-#define BLOCK_COUNT 127u
+// A block costs the kernel little more than a word does.
+#define BLOCK_BYTES 1024u
+#define BLOCK_COUNT 509u
+#define MAX_GLIMPSES 512u
+#define GLIMPSE_SLOTS 1021u
 #define RATION_BYTES ((int64_t)128 << 20)
 // What a read takes from the ration besides its bytes.
 #define CALL_COST 32
 #define SYSTEM_CALL_COST 2048
 
-struct block {
-  uint64_t number;  // 0, where nothing is ever mapped, when vacant
-  bool readable;
-  uint8_t bytes[BLOCK_BYTES];
+struct glimpses {
+  size_t count, read;
+  uint16_t slots[GLIMPSE_SLOTS];  // by address, an index; one from an earlier walk fails the comparison
+  uint64_t addresses[MAX_GLIMPSES];
+  uint64_t words[MAX_GLIMPSES][GLIMPSE_WORDS];
 };
 
 struct memory {
   struct proc *proc;
   const struct snapshot *snapshot;
   int64_t ration;
-  struct block blocks[BLOCK_COUNT];
+  uint64_t walk;
+  // Blocks are filled in order, so that a short walk touches little of our own memory.
+  size_t filled;
+  uint16_t slots[BLOCK_COUNT];  // by a block's number, its index
+  uint64_t numbers[BLOCK_COUNT];
+  bool readable[BLOCK_COUNT];
+  uint8_t blocks[BLOCK_COUNT][BLOCK_BYTES];
+  struct glimpses glimpses;
 };
 
 void memory_forget(struct memory *memory) {
-  for (size_t i = 0; i < BLOCK_COUNT; i++) memory->blocks[i].number = 0;
+  memory->filled = memory->glimpses.count = memory->glimpses.read = 0;
+}
+
+uint64_t memory_walk(const struct memory *memory) {
+  return memory->walk;
 }
 
 struct memory *memory_begin(struct proc *proc, const struct snapshot *snapshot) {
   static struct memory only;
   struct memory *memory = &only;
   memory_forget(memory);
+  memory->walk++;
   memory->proc = proc;
   memory->snapshot = snapshot;
   memory->ration = RATION_BYTES;
@@ -42,20 +57,27 @@ static bool read_target(struct memory *memory, uint64_t address, void *buffer, s
   return proc_read(memory->proc, address, buffer, size);
 }
 
+static const uint8_t *block_at(struct memory *memory, uint64_t number) {
+  uint16_t *slot = &memory->slots[number % BLOCK_COUNT];
+  if (*slot >= memory->filled || memory->numbers[*slot] != number) {
+    if (memory->filled == BLOCK_COUNT) memory->filled = 0;
+    *slot = (uint16_t)memory->filled++;
+    memory->numbers[*slot] = number;
+    memory->readable[*slot] = read_target(memory, number * BLOCK_BYTES, memory->blocks[*slot], BLOCK_BYTES);
+  }
+  return memory->readable[*slot] ? memory->blocks[*slot] : NULL;
+}
+
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size) {
   if (memory->ration < 0 || size > RATION_BYTES || address < BLOCK_BYTES) return false;
   memory->ration -= (int64_t)size + CALL_COST;
   if (size > BLOCK_BYTES) return read_target(memory, address, buffer, size);
   for (size_t done = 0; done < size;) {
-    uint64_t number = (address + done) / BLOCK_BYTES, into = (address + done) % BLOCK_BYTES;
-    struct block *block = &memory->blocks[number % BLOCK_COUNT];
-    if (block->number != number) {
-      block->number = number;
-      block->readable = read_target(memory, number * BLOCK_BYTES, block->bytes, BLOCK_BYTES);
-    }
-    if (!block->readable) return false;
+    const uint8_t *block = block_at(memory, (address + done) / BLOCK_BYTES);
+    if (!block) return false;
+    uint64_t into = (address + done) % BLOCK_BYTES;
     size_t part = MIN(size - done, BLOCK_BYTES - into);
-    memcpy((uint8_t *)buffer + done, block->bytes + into, part);
+    memcpy((uint8_t *)buffer + done, block + into, part);
     done += part;
   }
   return true;
@@ -73,6 +95,50 @@ bool memory_stack_word(struct memory *memory, uint64_t address, uint64_t *word) 
     return memory_read(memory, address, word, sizeof *word);
   memcpy(word, snapshot->stack + into, sizeof *word);
   return true;
+}
+
+static uint16_t *glimpse_slot(struct glimpses *glimpses, uint64_t address, bool *found) {
+  uint16_t *slot = &glimpses->slots[address % GLIMPSE_SLOTS];
+  *found = *slot < glimpses->count && glimpses->addresses[*slot] == address;
+  return slot;
+}
+
+void memory_expect(struct memory *memory, uint64_t address) {
+  struct glimpses *glimpses = &memory->glimpses;
+  bool found;
+  uint16_t *slot = glimpse_slot(glimpses, address, &found);
+  if (found || glimpses->count == MAX_GLIMPSES) return;
+  *slot = (uint16_t)glimpses->count++;
+  glimpses->addresses[*slot] = address;
+}
+
+static void read_expected(struct memory *memory) {
+  struct glimpses *glimpses = &memory->glimpses;
+  memory->ration -= SYSTEM_CALL_COST;
+  glimpses->read +=
+      proc_read_each(memory->proc, glimpses->addresses + glimpses->read, glimpses->count - glimpses->read,
+                     glimpses->words[glimpses->read], sizeof glimpses->words[0]);
+  // Any after a failure are left to ordinary reads.
+  glimpses->count = glimpses->read;
+}
+
+const uint64_t *memory_glimpse(struct memory *memory, uint64_t address) {
+  static uint64_t unexpected[GLIMPSE_WORDS];
+  if (memory->glimpses.read < memory->glimpses.count) read_expected(memory);
+  bool found;
+  const uint16_t *slot = glimpse_slot(&memory->glimpses, address, &found);
+  if (found) return memory->glimpses.words[*slot];
+  return memory_read(memory, address, unexpected, sizeof unexpected) ? unexpected : NULL;
+}
+
+uint64_t memory_digest(struct memory *memory, uint64_t address) {
+  const uint64_t *words = memory_glimpse(memory, address);
+  uint64_t digest = address;
+  for (size_t i = 0; words && i < GLIMPSE_WORDS; i++) {
+    digest = (digest ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    digest ^= digest >> 29;
+  }
+  return digest;
 }
 
 static bool read_code(void *memory, uint64_t address, void *buffer, size_t size) {

@@ -17,4 +17,16 @@ uint64_t memory_word(struct memory *memory, uint64_t address);
 bool memory_stack_word(struct memory *memory, uint64_t address, uint64_t *word);
 // Makes the next reads see changes made since the last ones.
 void memory_forget(struct memory *memory);
+// Counts the walks.
+uint64_t memory_walk(const struct memory *memory);
+
+// The first words of an object, which is enough to check what was remembered of it. The next glimpse reads
+// all that are expected with one system call, at a fraction of the cost of a read for each.
+#define GLIMPSE_WORDS 7
+void memory_expect(struct memory *memory, uint64_t address);
+// NULL if it cannot be read. The words live until the next call.
+const uint64_t *memory_glimpse(struct memory *memory, uint64_t address);
+// A hash of the same, and of the address.
+uint64_t memory_digest(struct memory *memory, uint64_t address);
+
 struct code_reader memory_code_reader(struct memory *memory);

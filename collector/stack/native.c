@@ -96,7 +96,8 @@ static struct answer *work_out(struct native_names *names, const struct place *p
   size_t located = 0;
   const char *function = NULL;
   struct owner binary = {0};
-  if (place->image) {
+  bool ours = strstr(place->path, "/libloopscope.so");
+  if (place->image && !ours) {
     struct debug_info *info = debug_info_of(place->image, names->proc, place->path);
     struct symbol symbol;
     if (debug_info_symbol_at(info, place->address, &symbol)) function = keep_function(names, symbol.name);
@@ -109,7 +110,7 @@ static struct answer *work_out(struct native_names *names, const struct place *p
                             !is_launcher(names, place, function);
     }
   }
-  size_t count = MAX(located, 1);
+  size_t count = ours ? 0 : MAX(located, 1);
   struct answer *answer = g_malloc(sizeof *answer + count * sizeof(struct frame));
   *answer = (struct answer){place->image, place->address, count};
   for (size_t i = 0; i < count; i++) {
@@ -139,10 +140,6 @@ const struct frame *native_names_at(struct native_names *names, uint64_t address
   *count = 1;
   if (!locator_find(names->locator, address, &place) || place.generated || !place.executable)
     return &unreadable;
-  if (strstr(place.path, "/libloopscope.so")) {
-    *count = 0;
-    return NULL;
-  }
   struct answer *answer = g_hash_table_lookup(names->answers, GSIZE_TO_POINTER(address));
   if (!answer || answer->image != place.image || answer->address != place.address) {
     answer = work_out(names, &place);

@@ -136,6 +136,18 @@ void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, st
   keep_both_ends(walker->frames, stack);
 }
 
+void stack_walker_visit(struct stack_walker *walker, const struct interpreter *interpreter,
+                        void (*visit)(void *reader, struct walk *walk, void *context), void *context) {
+  static const struct snapshot none;
+  g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&turn);
+  if (walker->interpreter != interpreter) return;
+  g_string_chunk_clear(walker->strings);
+  locator_begin(walker->process.locator);
+  struct walk walk = {
+      .memory = memory_begin(walker->process.proc, &none), .strings = walker->strings, .walker = walker};
+  visit(walker->reader, &walk, context);
+}
+
 bool stack_describe_function(struct stack_walker *walker, uint64_t address, struct frame *frame) {
   g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&turn);
   struct place place;

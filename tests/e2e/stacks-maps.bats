@@ -89,7 +89,9 @@ note_says() { sample --count 3 2>notes && [ "$(wc -l <notes)" = 1 ] && grep -F "
   # Each column of the first line is a line of the source.
   jq -n '{sources: ["a.ts"], mappings: ("AAAA" + ",CACA" * 3000)}' >dist/app.js.map
   start "$NODE" dist/app.js
-  soon 100 'own[0].line == $column' --argjson column "$(($(head -n 1 dist/app.js | grep -bo 'wait(' | cut -d: -f1) - 2))"
+  column=$(head -n 1 dist/app.js | LC_ALL=C grep -boE 'for\(;;\)' | cut -d: -f1)
+  # Less the mark's three bytes, past the seven of the loop's head, and counted from 1.
+  soon 100 'own[] | select(.file | endswith("a.ts")) | .line == $line' --argjson line $((column - 3 + 7 + 1))
 }
 
 @test "sources that a map says to ignore are not the application's" {

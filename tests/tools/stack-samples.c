@@ -1,6 +1,6 @@
-// Usage: stack-samples [--count N] [--late MS] [--tid TID] [--maps FOLDER] [--application PATH] [--cost] PID
-// Samples one thread as the collector does, by perf while it runs and through /proc while it sleeps, and
-// prints each stack as a line of JSON. --late waits between taking a snapshot and walking it.
+// Usage: stack-samples [--count N] [--late MS] [--every MS] [--tid TID] [--maps FOLDER] [--application PATH]
+// [--cost] PID Samples one thread as the collector does, by perf while it runs and through /proc while it
+// sleeps, and prints each stack as a line of JSON. --late waits between taking a snapshot and walking it.
 #include <jansson.h>
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -15,7 +15,7 @@
 
 enum { STACK_BYTES = 32768, PAGE = 4096, RING_BYTES = 16 * PAGE };
 
-static int count = 20, late_ms, tid, perf;
+static int count = 20, late_ms, every_ms, tid, perf;
 static gboolean cost;
 static char **folders, **application;
 static struct perf_event_mmap_page *ring;
@@ -135,7 +135,7 @@ static int sample(struct proc *proc) {
     *(taken++ ? &warm : &first) += cpu_ms() - began;
     if (!cost) print_stack(&stack, asleep);
     for (char *note; (note = stack_walker_take_note(walker)); g_free(note)) fprintf(stderr, "%s\n", note);
-    if (asleep) g_usleep(500);
+    g_usleep(every_ms ? every_ms * 1000ul : asleep * 500ul);
   }
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
@@ -151,6 +151,7 @@ int main(int argc, char **argv) {
       {"tid", 0, 0, G_OPTION_ARG_INT, &tid},
       {"maps", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folders},
       {"application", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &application},
+      {"every", 0, 0, G_OPTION_ARG_INT, &every_ms},
       {"cost", 0, 0, G_OPTION_ARG_NONE, &cost},
       {NULL},
   };

@@ -50,6 +50,7 @@ static bool read_code(struct v8_heap *heap, uint64_t header, uint64_t address, s
   if (object.type != layout->code_type) return false;
   if (layout->code_data != OLD_CODE_RELOCATIONS)
     code->relocations = v8_field(heap, object, OLD_CODE_RELOCATIONS);
+  code->header = header;
   code->start = apart ? v8_word(heap, object, layout->code_start) : header + (uint64_t)layout->code_start;
   code->end = code->start + (uint32_t)v8_word(heap, object, layout->code_size);
   if (address < code->start || address >= code->end) return false;
@@ -72,7 +73,7 @@ static uint64_t header_before(struct v8_heap *heap, uint64_t address) {
 }
 
 bool v8_code_at(struct v8_heap *heap, struct v8_code_hints *hints, uint64_t address, struct v8_code *code) {
-  uint64_t *hint = &hints->headers[address / 64 % G_N_ELEMENTS(hints->headers)];
+  uint64_t *hint = &hints->headers[address / 256 % G_N_ELEMENTS(hints->headers)];
   if (address - *hint < MAX_CODE_BYTES && read_code(heap, *hint, address, code)) return true;
   *hint = header_before(heap, address);
   return *hint && read_code(heap, *hint, address, code);

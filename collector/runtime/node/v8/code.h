@@ -9,7 +9,7 @@ enum v8_code_kind { V8_CODE_OTHER, V8_CODE_REGEXP, V8_CODE_BASELINE, V8_CODE_OPT
 
 struct v8_code {
   enum v8_code_kind kind;
-  uint64_t start, end;
+  uint64_t header, start, end;
   struct v8_object data;  // deoptimisation data, or the bytecode of baseline code
   struct v8_object positions, relocations;
 };
@@ -28,7 +28,7 @@ struct v8_call {
 
 // Where recent searches ended, which spares a hot loop's samples from repeating them.
 struct v8_code_hints {
-  uint64_t headers[61];
+  uint64_t headers[509];
 };
 
 // Goes by the address alone, since the code that runs need not be its function's current one: it may have

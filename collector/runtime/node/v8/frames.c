@@ -58,6 +58,7 @@ static void add_compiled(struct v8_reader *reader, const struct machine_frame *m
                          const struct v8_code *code, uint64_t pc, bool interrupted, struct v8_frame *frame) {
   struct v8_heap *heap = &reader->heap;
   if (frame->count == V8_MAX_CALLS) return;
+  frame->code = code->header;
   if (code->kind == V8_CODE_BASELINE) {
     add_call(frame, owner_of(reader, machine, code->data),
              v8_baseline_position(heap, code, pc - !interrupted));
@@ -166,13 +167,74 @@ static void read_generated(struct v8_reader *reader, const struct machine_frame 
     add_compiled(reader, machine, &code, machine->pc, false, frame);
 }
 
+// False for a frame that is not worth remembering: one that was interrupted is seldom met at the same spot.
+static bool key_of(struct v8_reader *reader, const struct machine_frame *machine, const struct place *place,
+                   struct v8_frame_key *key) {
+  if (machine->interrupted || !v8_is_pointer(slot(reader, machine, SLOT_MARKER)) ||
+      !v8_is_pointer(slot(reader, machine, SLOT_FUNCTION)))
+    return false;
+  if (!reader->cache) reader->cache = v8_frame_cache_new();
+  *key = (struct v8_frame_key){.pc = machine->pc};
+  uint64_t bytecode = slot(reader, machine, SLOT_BYTECODE),
+           offset = slot(reader, machine, SLOT_BYTECODE_OFFSET);
+  if (!place->generated && v8_is_pointer(bytecode) && v8_is_small_integer(offset))
+    *key = (struct v8_frame_key){machine->pc, bytecode, offset};
+  return true;
+}
+
+// Only an answer that follows from the key and the closure, with no help from the rest of the stack.
+static void remember(struct v8_reader *reader, const struct machine_frame *machine, const struct place *place,
+                     struct v8_frame_key key, const struct v8_frame *frame) {
+  struct v8_frame_answer answer = {
+      .shared = claimed_function(reader, machine).address, .code = frame->code, .count = frame->count};
+  if (!answer.shared || frame->foreign || frame->count > V8_MAX_CACHED_CALLS ||
+      place->generated != (frame->code != 0))
+    return;
+  if (frame->count && frame->calls[frame->count - 1].shared.address != answer.shared) return;
+  for (size_t i = 0; i < frame->count; i++) {
+    if (frame->calls[i].shared.type == V8_NO_TYPE || frame->calls[i].position == V8_NO_POSITION) return;
+    answer.calls[i] = frame->calls[i];
+  }
+  v8_frame_cache_add(reader->cache, &reader->heap, key, &answer);
+}
+
+static bool find_place(struct v8_reader *reader, const struct machine_frame *machine, struct place *place) {
+  return machine->chained && locator_find(reader->locator, machine_frame_instruction(machine), place);
+}
+
+void v8_frames_expect(struct v8_reader *reader, const struct machine_stack *stack) {
+  for (const struct machine_frame *machine = stack->frames; machine < stack->frames + stack->count;
+       machine++) {
+    struct place place;
+    struct v8_frame_key key;
+    if (find_place(reader, machine, &place) && key_of(reader, machine, &place, &key))
+      v8_frame_cache_expect(reader->cache, &reader->heap, key, slot(reader, machine, SLOT_FUNCTION));
+  }
+}
+
 void v8_frame_read(struct v8_reader *reader, const struct machine_frame *machine, struct v8_frame *frame) {
-  frame->count = 0;
+  frame->count = frame->code = 0;
   frame->foreign = V8_NOT_FOREIGN;
   struct place place;
-  if (!machine->chained || !locator_find(reader->locator, machine_frame_instruction(machine), &place)) return;
+  struct v8_frame_key key;
+  if (!find_place(reader, machine, &place)) return;
+  bool keyed = key_of(reader, machine, &place, &key);
+  const struct v8_frame_answer *answer =
+      keyed ? v8_frame_cache_find(reader->cache, &reader->heap, key, slot(reader, machine, SLOT_FUNCTION))
+            : NULL;
+  if (answer) {
+    frame->code = answer->code;
+    for (; frame->count < answer->count; frame->count++)
+      frame->calls[frame->count] = answer->calls[frame->count];
+    return;
+  }
   if (place.generated)
     read_generated(reader, machine, frame);
   else
     add_frame_owner(reader, machine, frame);
+  if (keyed) remember(reader, machine, &place, key, frame);
+}
+
+void v8_reader_clear(struct v8_reader *reader) {
+  g_clear_pointer(&reader->cache, v8_frame_cache_free);
 }

@@ -5,7 +5,7 @@
 // bytecode that the frame is running.
 #pragma once
 
-#include "collector/runtime/node/v8/code.h"
+#include "collector/runtime/node/v8/frame_cache.h"
 #include "collector/stack/unwind.h"
 
 #define V8_MAX_CALLS 32
@@ -17,6 +17,7 @@ struct v8_frame {
   size_t count;
   struct v8_call calls[V8_MAX_CALLS];  // innermost first; one with no function could not be read
   enum v8_foreign foreign;
+  uint64_t code;  // the header of the compiled code that it runs, or 0
 };
 
 struct v8_reader {
@@ -24,8 +25,12 @@ struct v8_reader {
   struct locator *locator;
   struct v8_code_hints code_hints;
   uint64_t bytecode_owners[251];  // SharedFunctionInfos, by their bytecode's address
+  struct v8_frame_cache *cache;   // made on first use
 };
 
+void v8_reader_clear(struct v8_reader *reader);
+// Makes reading each of the stack's frames cheaper.
+void v8_frames_expect(struct v8_reader *reader, const struct machine_stack *stack);
 void v8_frame_read(struct v8_reader *reader, const struct machine_frame *machine, struct v8_frame *frame);
 // The source of a regular expression that is among the arguments passed to a frame on the stack.
 struct v8_object v8_frame_pattern(struct v8_reader *reader, const struct machine_frame *machine);

@@ -6,7 +6,7 @@
 // The most that stands between a name and its function's parameters, as in `name = async function* (`.
 #define MAX_NAME_GAP 24
 
-enum { DEBUG_INFO_SCRIPT = 24 };
+enum { DEBUG_INFO_SCRIPT = 24, SHARED_DATA = 8, UNCOMPILED_INFERRED_NAME = 8, UNCOMPILED_START = 16 };
 // A ScopeInfo's slots, which follow its map. From this many variables on, their names are in one hash table.
 enum { SCOPE_VARIABLE_COUNT = 2, SCOPE_FIXED_START = 3, MAX_INLINED_VARIABLE_NAMES = 75 };
 // The slots after the variables.
@@ -29,21 +29,47 @@ static char *name_in(struct v8_heap *heap, uint64_t word) {
   return v8_string_text(heap, v8_object_at(heap, word), 0, MAX_NAME_UNITS);
 }
 
-// Returns the name, and sets where the function's parameters begin.
-static char *read_scope(struct v8_heap *heap, struct v8_object scope, int32_t *start) {
-  int64_t variables = v8_small_integer(scope_slot(heap, scope, SCOPE_VARIABLE_COUNT));
-  if (variables < 0) return NULL;
-  int64_t after = heap->layout->scope_first_variable + variables +
-                  (variables < MAX_INLINED_VARIABLE_NAMES ? variables : 1);
-  // Only a function's scope has a slot for an inferred name; a script's has its start there.
-  uint64_t inferred = scope_slot(heap, scope, after + AFTER_INFERRED_NAME), start_word = inferred;
-  if (heap->layout->scope_first_variable > SCOPE_FIXED_START)
-    start_word = scope_slot(heap, scope, SCOPE_FIXED_START);
-  else if (!v8_is_small_integer(inferred))
-    start_word = scope_slot(heap, scope, after + AFTER_START);
-  if (v8_is_small_integer(start_word)) *start = v8_small_integer(start_word);
+static int64_t slot_after_variables(struct v8_heap *heap, struct v8_object scope) {
+  int64_t variables = MAX(v8_small_integer(scope_slot(heap, scope, SCOPE_VARIABLE_COUNT)), 0);
+  return heap->layout->scope_first_variable + variables +
+         (variables < MAX_INLINED_VARIABLE_NAMES ? variables : 1);
+}
+
+int32_t v8_scope_start(struct v8_heap *heap, struct v8_object scope) {
+  uint64_t start = scope_slot(heap, scope, SCOPE_FIXED_START);
+  if (heap->layout->scope_first_variable <= SCOPE_FIXED_START) {
+    int64_t after = slot_after_variables(heap, scope);
+    // Only a function's scope has a slot for an inferred name; a script's has its start there.
+    start = scope_slot(heap, scope, after + AFTER_INFERRED_NAME);
+    if (!v8_is_small_integer(start)) start = scope_slot(heap, scope, after + AFTER_START);
+  }
+  return scope.type == heap->layout->scope_info_type && v8_is_small_integer(start) ? v8_small_integer(start)
+                                                                                   : V8_NO_POSITION;
+}
+
+// Each returns the name, and sets where the function's parameters begin.
+static char *read_compiled(struct v8_heap *heap, struct v8_object scope, int32_t *start) {
+  int64_t after = slot_after_variables(heap, scope);
+  *start = v8_scope_start(heap, scope);
   char *name = name_in(heap, scope_slot(heap, scope, after + AFTER_NAME));
-  return name ? name : name_in(heap, inferred);
+  return name ? name : name_in(heap, scope_slot(heap, scope, after + AFTER_INFERRED_NAME));
+}
+
+static char *read_uncompiled(struct v8_heap *heap, struct v8_object shared, struct v8_object data,
+                             int32_t *start) {
+  *start = MAX((int32_t)v8_word(heap, data, UNCOMPILED_START), V8_NO_POSITION);
+  char *name = name_in(heap, v8_word(heap, shared, heap->layout->shared_name));
+  return name ? name : name_in(heap, v8_word(heap, data, UNCOMPILED_INFERRED_NAME));
+}
+
+// Newer versions have two slots for a function's data.
+static struct v8_object uncompiled_data(struct v8_heap *heap, struct v8_object shared) {
+  for (int64_t offset = SHARED_DATA; offset < heap->layout->shared_name; offset += WORD_BYTES) {
+    struct v8_object data = v8_field(heap, shared, offset);
+    if (data.type >= heap->layout->first_uncompiled_type && data.type <= heap->layout->last_uncompiled_type)
+      return data;
+  }
+  return v8_object_at(heap, 0);
 }
 
 static bool is_identifier_part(uint16_t unit) {
@@ -68,21 +94,51 @@ static int32_t find_name(struct v8_heap *heap, struct v8_object source, const ch
   return V8_NO_POSITION;
 }
 
+static struct v8_known_function read_function(struct v8_heap *heap, struct v8_scripts *scripts,
+                                              struct v8_object shared) {
+  struct v8_known_function function = {.start = V8_NO_POSITION, .name_position = V8_NO_POSITION};
+  struct v8_object script = script_of(heap, shared),
+                   scope = v8_field(heap, shared, heap->layout->shared_name);
+  if (script.type != heap->layout->script_type) return function;
+  if (scope.type == heap->layout->scope_info_type) {
+    function.name = read_compiled(heap, scope, &function.start);
+  } else {
+    struct v8_object data = uncompiled_data(heap, shared);
+    if (data.type == V8_NO_TYPE) return function;
+    function.name = read_uncompiled(heap, shared, data, &function.start);
+  }
+  function.script = v8_scripts_get(scripts, heap, script);
+  if (function.name && function.script && (function.script->map || !function.script->map_sought))
+    function.name_position = find_name(heap, v8_script_source(heap, script), function.name, function.start);
+  return function;
+}
+
+static struct v8_function running(const struct v8_known_function *known, GStringChunk *strings,
+                                  int32_t position) {
+  const char *name = known->name && known->script ? g_string_chunk_insert(strings, known->name) : NULL;
+  return (struct v8_function){known->script, name, position, known->start, known->name_position};
+}
+
 struct v8_function v8_function_read(struct v8_heap *heap, struct v8_scripts *scripts, GStringChunk *strings,
                                     struct v8_call call) {
-  struct v8_function function = {
-      .position = call.position, .start = V8_NO_POSITION, .name_position = V8_NO_POSITION};
-  struct v8_object script = script_of(heap, call.shared);
-  struct v8_object scope = v8_field(heap, call.shared, heap->layout->shared_name);
-  // A function that has run has been compiled, and so has a ScopeInfo in place of its bare name.
-  if (script.type != heap->layout->script_type || scope.type != heap->layout->scope_info_type)
+  if (call.shared.type != heap->layout->shared_type) return (struct v8_function){0};
+  struct v8_known_function *known = v8_scripts_function(scripts, call.shared.address);
+  uint64_t digest = memory_digest(heap->memory, call.shared.address), walk = memory_walk(heap->memory);
+  if (known->digest == digest && (known->confirmed || known->walk == walk))
+    return running(known, strings, call.position);
+  struct v8_known_function read = read_function(heap, scripts, call.shared);
+  struct v8_function function = running(&read, strings, call.position);
+  // An incomplete script is replaced in a later walk.
+  if (!read.script || read.script->incomplete) {
+    g_free(read.name);
     return function;
-  g_autofree char *name = read_scope(heap, scope, &function.start);
-  function.script = v8_scripts_get(scripts, heap, script);
-  if (!name || !function.script) return function;
-  function.name = g_string_chunk_insert(strings, name);
-  if (function.script->map || !function.script->map_sought)
-    function.name_position = find_name(heap, v8_script_source(heap, script), name, function.start);
+  }
+  read.digest = digest;
+  read.walk = walk;
+  read.confirmed = known->digest == digest && known->script == read.script && known->start == read.start &&
+                   g_strcmp0(known->name, read.name) == 0;
+  g_free(known->name);
+  *known = read;
   return function;
 }
 

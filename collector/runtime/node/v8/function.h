@@ -15,7 +15,10 @@ struct v8_function {
 // Whether a SharedFunctionInfo is written in JavaScript, rather than built into V8.
 bool v8_shared_has_script(struct v8_heap *heap, struct v8_object shared);
 
-// The name is kept in `strings`.
+// Where the function or script of a ScopeInfo begins, or V8_NO_POSITION.
+int32_t v8_scope_start(struct v8_heap *heap, struct v8_object scope);
+
+// It need never have run. The name is kept in `strings`.
 struct v8_function v8_function_read(struct v8_heap *heap, struct v8_scripts *scripts, GStringChunk *strings,
                                     struct v8_call call);
 // All of zlib's synchronous functions have one name inside Node. This gives each the one that it was called

@@ -7,8 +7,9 @@
 #define MAX_SOURCE_UNITS (48u << 20)
 #define MAX_LINES (2u << 20)
 #define MAX_KEPT_BYTES (16u << 20)
-#define MINIFIED_LINE_UNITS 200
+#define MINIFIED_LINE_UNITS 100
 #define BYTE_ORDER_MARK 0xfeff
+#define MAX_KNOWN_FUNCTIONS 8192
 #define MAX_NOTES 8
 #define MAP_COMMENT "# sourceMappingURL="
 // A comment further from the end belongs to something that was bundled in, or is part of a string.
@@ -25,7 +26,7 @@ enum {
 struct v8_scripts {
   const struct interpreted_process *process;
   struct node_ownership *ownership;
-  GHashTable *by_identity;
+  GHashTable *by_identity, *functions;
   uint64_t walk;
   size_t bytes, notes;
 };
@@ -44,16 +45,24 @@ static void script_free(void *data) {
   g_free(script);
 }
 
+static void known_function_free(void *data) {
+  struct v8_known_function *function = data;
+  g_free(function->name);
+  g_free(function);
+}
+
 struct v8_scripts *v8_scripts_new(const struct interpreted_process *process,
                                   struct node_ownership *ownership) {
   struct v8_scripts *scripts = g_new0(struct v8_scripts, 1);
   scripts->process = process;
   scripts->ownership = ownership;
   scripts->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, script_free);
+  scripts->functions = g_hash_table_new_full(NULL, NULL, NULL, known_function_free);
   return scripts;
 }
 
 void v8_scripts_free(struct v8_scripts *scripts) {
+  g_hash_table_unref(scripts->functions);
   g_hash_table_unref(scripts->by_identity);
   g_free(scripts);
 }
@@ -71,8 +80,20 @@ void v8_scripts_begin(struct v8_scripts *scripts) {
     if (scripts->walk - script->last_used <= grace) continue;
     scripts->bytes -= bytes_of(script);
     g_hash_table_iter_remove(&all);
+    g_hash_table_remove_all(scripts->functions);
   }
+  if (g_hash_table_size(scripts->functions) > MAX_KNOWN_FUNCTIONS)
+    g_hash_table_remove_all(scripts->functions);
   scripts->walk++;
+}
+
+struct v8_known_function *v8_scripts_function(struct v8_scripts *scripts, uint64_t shared) {
+  struct v8_known_function *function = g_hash_table_lookup(scripts->functions, GSIZE_TO_POINTER(shared));
+  if (!function)
+    g_hash_table_insert(scripts->functions, GSIZE_TO_POINTER(shared),
+                        function = g_new0(struct v8_known_function, 1));
+  if (function->script) function->script->last_used = scripts->walk;
+  return function;
 }
 
 struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script) {
@@ -192,7 +213,7 @@ bool v8_script_is_minified_at(const struct v8_script *script, int32_t line) {
   const uint32_t *starts = (const uint32_t *)script->line_starts->data;
   uint32_t lines = script->line_starts->len,
            end = (uint32_t)line + 1 < lines ? starts[line + 1] : script->length;
-  return end - starts[line] > MINIFIED_LINE_UNITS && script->length / lines > MINIFIED_LINE_UNITS / 2;
+  return end - starts[line] > MINIFIED_LINE_UNITS && script->length / lines > MINIFIED_LINE_UNITS;
 }
 
 struct owner v8_script_source_owner(struct v8_scripts *scripts, const struct v8_script *script,

@@ -19,6 +19,17 @@ struct v8_script {
   uint64_t last_used;
 };
 
+// What was read of a SharedFunctionInfo, which holds while that begins with the same bytes.
+struct v8_known_function {
+  uint64_t digest;
+  // Reading an object as it moves can give a wrong answer once, but not the same one in two walks.
+  uint64_t walk;
+  bool confirmed;
+  struct v8_script *script;
+  char *name;
+  int32_t start, name_position;
+};
+
 struct v8_scripts;
 
 struct v8_scripts *v8_scripts_new(const struct interpreted_process *process,
@@ -29,6 +40,9 @@ void v8_scripts_free(struct v8_scripts *scripts);
 void v8_scripts_begin(struct v8_scripts *scripts);
 // What is known of a Script object, read on first sight. NULL if it cannot be read.
 struct v8_script *v8_scripts_get(struct v8_scripts *scripts, struct v8_heap *heap, struct v8_object script);
+
+// The entry for the function at an address, all zeros if it is new. Entries go when any script does.
+struct v8_known_function *v8_scripts_function(struct v8_scripts *scripts, uint64_t shared);
 
 struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script);
 // The line and column of a position, counted from 0 within the script's own text.
