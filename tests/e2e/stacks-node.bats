@@ -16,7 +16,7 @@ agrees_with_v8() {
     SPIN=$spin start "$NODE" "$@"
     eventually grep -q '^\[' said
     soon 100 '.complete and all(.frames[]; .kind != "unreadable") and
-      [.frames[] | select(.kind == "js") | del(.kind, .application)] as $ours |
+      [.frames[] | select(.kind == "js" and (.awaiting | not)) | {function, file, line, column}] as $ours |
       $ours[0].function == "hold" and $ours[1:] == $v8' --argjson v8 "$(grep '^\[' said)" ||
       { cat said; return 1; }
     stop
