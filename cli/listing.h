@@ -6,5 +6,5 @@
 enum { LISTING_COLUMNS = 8 };
 extern const char *const listing_header[LISTING_COLUMNS + 1];
 
-// A char ** for each looper. The caller frees the array.
-GPtrArray *listing_rows(const GPtrArray *loopers);
+// A char ** for each candidate. The caller frees the array.
+GPtrArray *listing_rows(const GPtrArray *candidates);

@@ -13,7 +13,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
   if (keep_arguments) secrets_keep_arguments();
   if (argc > 1) return fail_usage(error, "ps takes no '%s'; pipe it to grep to choose rows", argv[1]);
   size_t hidden;
-  g_autoptr(GPtrArray) loopers = survey_loopers(&hidden), rows = listing_rows(loopers);
+  g_autoptr(GPtrArray) candidates = list_candidates(&hidden), rows = listing_rows(candidates);
   struct sheet sheet = sheet_begin("rllrrlll");
   sheet_add_all(&sheet, listing_header, LISTING_COLUMNS);
   for (guint index = 0; index < rows->len; index++)

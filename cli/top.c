@@ -106,7 +106,7 @@ static bool watch(struct recorder_options *options, const struct screen_options 
 
 static bool pick_target(struct recording_request *request, GError **error) {
   size_t hidden;
-  g_autoptr(GPtrArray) loopers = survey_loopers(&hidden), rows = listing_rows(loopers);
+  g_autoptr(GPtrArray) candidates = list_candidates(&hidden), rows = listing_rows(candidates);
   if (!rows->len)
     return fail(error, "no process here has an event loop%s; launch one with 'loopscope top -- COMMAND'",
                 hidden ? " that this user may look into (sudo would show others)" : "");
@@ -115,7 +115,7 @@ static bool pick_target(struct recording_request *request, GError **error) {
                   error) ||
       choice < 0)
     return false;
-  recording_add_pid(request, ((const struct looper *)loopers->pdata[choice])->pid);
+  recording_add_pid(request, ((const struct candidate *)candidates->pdata[choice])->pid);
   return true;
 }
 

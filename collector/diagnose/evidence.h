@@ -1,9 +1,18 @@
-// The samples and the scheduler's account of one episode, and the diagnosis that follows from them.
+// What was seen of a thread during one episode: its samples, and the scheduler's account of it.
 #pragma once
 
-#include "collector/diagnose/rules.h"
+#include <glib.h>
+
+#include "collector/diagnose/sample.h"
 
 enum { THREAD_STATES = THREAD_STOPPED + 1 };
+
+// The scheduler's account of a thread, so far.
+struct thread_reading {
+  int64_t time_ns;
+  enum thread_state state;  // THREAD_RUNNING if it wants a CPU, whether or not it has one
+  int64_t running_ns, queued_ns, sleeps;
+};
 
 // How a thread spent the time between two readings.
 struct interval {
@@ -12,31 +21,40 @@ struct interval {
 };
 struct interval interval_between(const struct thread_reading *before, const struct thread_reading *after);
 
-struct evidence {
-  GHashTable *groups;
-  int64_t state_ns[THREAD_STATES];
-  int64_t samples, inside_samples, outside_samples;
-  int64_t throttled_ns;  // by a CPU quota
-  bool blind_to_kernel;  // no sample is taken while the thread runs there
-  uint64_t last_dispatch, last_outer_dispatch;
-  int64_t dispatch_pairs, dispatch_changes, outer_dispatch_changes;
+// Samples with one key.
+struct evidence_group {
+  struct sample *sample;
+  int64_t count, weight_ns;
+};
+
+// How often one of a sample's hashes differed from that of the sample before.
+struct turnover {
+  uint64_t last;
+  int64_t pairs, changes;
 };
 
 // Zeroed evidence is empty.
+struct evidence {
+  GArray *groups;  // of struct evidence_group, in order of first sight; NULL while there are none
+  GHashTable *places;
+  int64_t state_ns[THREAD_STATES];
+  int64_t samples, inside_samples, outside_samples;
+  struct turnover calls, callbacks, chains;
+  // For the owner to set.
+  int64_t throttled_ns;  // by a CPU quota
+  bool blind_to_kernel;  // no sample is taken while the thread runs there
+};
+
 void evidence_clear(struct evidence *evidence);
 void evidence_add_sample(struct evidence *evidence, struct sample *sample);
 void evidence_add_interval(struct evidence *evidence, const struct interval *interval);
 
-// The phase of most samples, or PHASE_UNKNOWN.
-enum phase evidence_phase(const struct evidence *evidence);
+// All the time that the scheduler has accounted for, and one state's share of it.
+int64_t evidence_accounted_ns(const struct evidence *evidence);
+double evidence_state_share(const struct evidence *evidence, enum thread_state state);
 // Whether several samples all show that the thread is outside uv_run.
 bool evidence_shows_outside(const struct evidence *evidence);
-bool evidence_shows_atomics_wait(const struct evidence *evidence);
-
-// Diagnoses an episode whose times and phase are set, and writes it. A `verdict` is used in place of what the
-// samples say, and `detail` is added to theirs; either may be NULL. Returns the rule that applied.
-const struct rule *evidence_write(struct evidence *evidence, struct program *program, struct episode *episode,
-                                  const struct rule *verdict, const char *detail);
-// What the scheduler's account alone says: VERDICT_STOPPED, VERDICT_STARVED, VERDICT_THROTTLED, or else NULL.
-const struct rule *evidence_scheduling_verdict(const struct evidence *evidence, int64_t duration_ns,
-                                               int64_t threshold_ns);
+// Whether a sample shows it waiting as a worker does between jobs.
+bool evidence_shows_parking(const struct evidence *evidence);
+// Whether there are several pairs, and nearly all of them differ.
+bool turnover_is_high(const struct turnover *turnover);

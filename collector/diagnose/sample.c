@@ -1,92 +1,130 @@
 #include "collector/diagnose/sample.h"
 
-#define MICROTASK_DISPATCHERS "processTicksAndRejections|RunMicrotasks"
-#define NODE_DISPATCHERS "processImmediate|listOnTimeout|" MICROTASK_DISPATCHERS
+#include <glib.h>
 
-bool holds_any(const char *text, const char *parts) {
-  size_t text_length = text ? strlen(text) : 0;
-  for (size_t length; text && parts && *parts; parts += length + (parts[length] == '|')) {
-    length = strcspn(parts, "|");
-    if (memmem(text, text_length, parts, length)) return true;
-  }
+#include "collector/diagnose/hash.h"
+
+bool sample_has_mark(const struct sample *sample, size_t count, unsigned marks) {
+  while (count--)
+    if (sample->frames[count]->marks & marks) return true;
   return false;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-  return hash ^ hash >> 29;
+size_t sample_inside_application(const struct sample *sample) {
+  size_t count = 0;
+  while (count < sample->stacked && !sample->frames[count]->frame.application) count++;
+  return count;
 }
 
-static const char *keep(struct sample *sample, const char *text) {
-  sample->key = mix(sample->key, text ? g_str_hash(text) : 0);
-  return text ? g_string_chunk_insert_const(sample->strings, text) : NULL;
+bool sample_reads_from_child(const struct sample *sample) {
+  const struct call *call = &sample->facts.call;
+  return call->class == CALL_WAIT && call->child && call->subject &&
+         g_str_has_prefix(call->subject, "a pipe");
 }
 
-// V8 hands a promise's value on through builtins of its own, which have no names in a stripped Node.
-static bool hands_on_promise(const struct frame *frame) {
-  return frame->kind == FRAME_NATIVE &&
-         (!frame->function || holds_any(frame->function, "Builtins_Promise|Builtins_Async"));
+// They end at the user's code, or else where the event was delivered: TLS, a file or zlib is not the cause of
+// what a script does with its data.
+static size_t count_callees(const struct sample *sample) {
+  size_t count = 0;
+  while (count < sample->stacked && !known_frame_is_users(sample->frames[count]) &&
+         !(sample->frames[count]->marks & MARK_DELIVERS))
+    count++;
+  return count;
 }
 
-static uint64_t hash_frames(const struct snapshot *snapshot, uint64_t from, uint64_t to) {
-  uint64_t base = snapshot->registers[REGISTER_SP], hash = 0;
-  if (from < base || to <= from || to - base > snapshot->stack_size) return 0;
-  for (uint64_t word, address = from; address + sizeof word <= to; address += sizeof word) {
-    memcpy(&word, snapshot->stack + (address - base), sizeof word);
-    hash = mix(hash, word) | 1;
+static const struct known_frame *find_operation(const struct sample *sample) {
+  size_t callees = sample->callees;
+  bool called = callees < sample->stacked && known_frame_is_users(sample->frames[callees]);
+  for (size_t step = 0; step < callees; step++) {
+    // Where nobody called the runtime, its outer frames are only the loop's.
+    const struct known_frame *known = sample->frames[called ? callees - 1 - step : step];
+    if (known->operation && (called || known->frame.kind != FRAME_NATIVE)) return known;
   }
-  return hash;
+  return NULL;
 }
 
-// The frames from the innermost dispatcher out to uv_run hold the callback's handle, timer or task. Without
-// one of Node's, that is all of libuv's frames below the first that is not its own.
-static void hash_dispatch(struct sample *sample, struct program *program, const struct stack *stack,
-                          const struct snapshot *snapshot) {
-  size_t run = program_run_frame(program, stack), first = run;
-  if (run == stack->count) return;
-  while (first && stack->frames[first - 1].function &&
-         g_str_has_prefix(stack->frames[first - 1].function, "uv_"))
-    first--;
-  if (first == run && first) first--;
-  size_t outer = first;
-  bool in_microtasks = false, met_microtasks = false;
-  for (size_t index = first; index-- && !stack->frames[index].application;) {
-    if (!holds_any(stack->frames[index].function, NODE_DISPATCHERS)) continue;
-    first = index;
-    in_microtasks = holds_any(stack->frames[index].function, MICROTASK_DISPATCHERS);
-    if (!met_microtasks) outer = index + in_microtasks;
-    met_microtasks |= in_microtasks;
+static void match_rules(struct sample *sample) {
+  const struct rulebook *rulebook = frame_table_rulebook(sample->table);
+  uint64_t matches = 0;
+  for (size_t index = 0; index < sample->callees; index++) matches |= sample->frames[index]->matches;
+  // A dependency may itself be a known library.
+  if (sample->callees < sample->stacked && sample->frames[sample->callees]->frame.package)
+    matches |= sample->frames[sample->callees]->matches;
+  for (size_t index = 0; index < rulebook->rule_count; index++) {
+    const struct rule *rule = &rulebook->rules[index];
+    bool by_names = matches >> index & 1 || (rule->test && rule->test(sample));
+    // A collector waits for its helpers, which says nothing of what it interrupted.
+    if (!by_names && (sample->rule || !rule->call || rule->call != sample->facts.call.class)) continue;
+    *(sample->rule ? &sample->maker : &sample->rule) = rule;
+    if (rule->cause != CAUSE_GC) return;
   }
-  while (in_microtasks && first > 1 && hands_on_promise(&stack->frames[first - 1])) first--;
-  sample->dispatch = hash_frames(snapshot, stack->stack_pointers[first], stack->stack_pointers[run]);
-  sample->outer_dispatch = hash_frames(snapshot, stack->stack_pointers[outer], stack->stack_pointers[run]);
 }
 
-struct sample *sample_new(struct program *program, pid_t tid, const struct observation *observation,
-                          struct peer_cache *peers) {
-  struct call call = call_describe(program, tid, observation, peers);
-  struct stack stack;
-  stack_walk(program->walker, &observation->snapshot, &stack);
-  struct sample *sample = g_rc_box_alloc0(sizeof *sample + stack.count * sizeof stack.frames[0]);
-  *sample = (struct sample){.time_ns = observation->time_ns,
-                            .state = observation->state,
-                            .call = call,
-                            .phase = program_phase(program, &stack),
-                            .in_regex = stack.in_regex,
-                            .strings = g_string_chunk_new(1024),
-                            .frame_count = stack.count};
-  sample->key = mix(mix(mix(sample->state, sample->phase), call.class), (uintptr_t)call.name);
-  sample->key = mix(mix(sample->key, call.subject ? g_str_hash(call.subject) : 0),
-                    call.child ? g_str_hash(call.child) : 0);
-  sample->pattern = keep(sample, stack.in_regex ? stack.subject : NULL);
-  for (size_t index = 0; index < stack.count; index++) {
-    struct frame *frame = &sample->frames[index];
-    *frame = stack.frames[index];
-    frame->function = keep(sample, frame->function);
-    frame->file = keep(sample, frame->file);
-    sample->key = mix(sample->key, (uint64_t)frame->line << 32 | (uint32_t)frame->column);
+static void find_cause(struct sample *sample) {
+  static const struct rule page_fault = {CAUSE_PAGING,
+                                         .label = "waiting for a page of memory to be read from disk"};
+  const struct sample_facts *facts = &sample->facts;
+  if (facts->call.class == CALL_PAGE_FAULT) {
+    sample->rule = &page_fault;
+  } else if (facts->state != THREAD_STOPPED) {
+    match_rules(sample);
   }
-  hash_dispatch(sample, program, &stack, &observation->snapshot);
+  bool computes =
+      facts->state == THREAD_RUNNING && sample->stacked && sample->frames[0]->frame.kind != FRAME_UNREADABLE;
+  sample->cause = sample->rule                     ? sample->rule->cause
+                  : facts->state == THREAD_STOPPED ? CAUSE_STOPPED
+                  : computes                       ? CAUSE_CPU
+                                                   : CAUSE_UNKNOWN;
+}
+
+static bool is_dependency(const struct known_frame *known) {
+  return known->frame.package && !known->frame.application && !(known->marks & MARK_HELPER);
+}
+
+// Under the application, the package is the one that was entered, whatever it calls in turn. Without the
+// application, the outer packages are mostly a framework, so it is the innermost.
+static void find_culprit(struct sample *sample) {
+  const struct known_frame *outermost = NULL, *entry = NULL;
+  for (size_t index = 0; index < sample->frame_count; index++) {
+    const struct known_frame *known = sample->frames[index];
+    if (known->frame.application) {
+      sample->culprit = known;
+      sample->package = outermost ? outermost->frame.package : NULL;
+      return;
+    }
+    if (index >= sample->stacked || !is_dependency(known)) continue;
+    outermost = known;
+    if (!entry || entry->frame.package == known->frame.package) entry = known;
+  }
+  sample->culprit = entry;
+  sample->package = entry ? entry->frame.package : NULL;
+}
+
+#define TEXTS(facts)                                                                             \
+  {                                                                                              \
+    &(facts).call.subject, &(facts).call.child, &(facts).request.method, &(facts).request.route, \
+        &(facts).subject, &(facts).trigger, &(facts).task                                        \
+  }
+
+struct sample *sample_new(struct frame_table *table, const struct sample_facts *facts,
+                          const struct frame *frames, size_t count) {
+  struct sample *sample = g_rc_box_alloc0(sizeof *sample + count * sizeof sample->frames[0]);
+  *sample = (struct sample){.facts = *facts, .table = frame_table_ref(table), .frame_count = count};
+  uint64_t key = hash_add_text(hash_add(hash_add(hash_add(0, facts->state), facts->phase), facts->call.class),
+                               facts->call.name);
+  const char **texts[] = TEXTS(sample->facts);
+  for (size_t index = 0; index < G_N_ELEMENTS(texts); index++)
+    key = hash_add_text(key, *texts[index] = g_strdup(*texts[index]));
+  for (size_t index = 0; index < count; index++) {
+    sample->frames[index] = frame_table_add(table, &frames[index]);
+    key = hash_add(key, sample->frames[index]->key);
+    if (!frames[index].awaiting) sample->stacked = index + 1;
+  }
+  sample->key = key;
+  sample->callees = count_callees(sample);
+  sample->operation = find_operation(sample);
+  find_culprit(sample);
+  find_cause(sample);
   return sample;
 }
 
@@ -96,9 +134,9 @@ struct sample *sample_ref(struct sample *sample) {
 
 static void clear(void *data) {
   struct sample *sample = data;
-  g_free(sample->call.subject);
-  g_free(sample->call.child);
-  g_string_chunk_free(sample->strings);
+  const char **texts[] = TEXTS(sample->facts);
+  for (size_t index = 0; index < G_N_ELEMENTS(texts); index++) g_free((char *)*texts[index]);
+  frame_table_unref(sample->table);
 }
 
 void sample_unref(void *sample) {

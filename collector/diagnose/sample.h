@@ -1,29 +1,62 @@
-// One observation of a thread, resolved into names. It is reference-counted, and owns all that it points to.
+// One look at a thread, in names, and what that one look shows. It is reference-counted, and owns all that
+// it points to.
 #pragma once
 
-#include "collector/sample/syscall.h"
+#include "collector/diagnose/frames.h"
 
-struct sample {
-  int64_t time_ns;
-  int64_t weight_ns;  // the sampling period
-  enum thread_state state;
-  enum phase phase;
-  struct call call;
-  bool in_regex;
-  const char *pattern;
-  // Hashes of the frames that dispatch, 0 if unknown. The first stays the same while one callback runs, the
-  // second also through the nextTick and promise callbacks that follow it.
-  uint64_t dispatch, outer_dispatch;
-  uint64_t key;  // equal for samples that differ only in time and dispatch
-  GStringChunk *strings;
-  size_t frame_count;
-  struct frame frames[];  // innermost first
+struct call {
+  enum call_class class;
+  const char *name;     // static
+  const char *subject;  // a path, pipe or peer
+  const char *child;    // the command of the thread's newest child, when it sleeps
 };
 
-struct sample *sample_new(struct program *program, pid_t tid, const struct observation *observation,
-                          struct peer_cache *peers);
+// Each string may be NULL.
+struct sample_facts {
+  int64_t time_ns;
+  int64_t weight_ns;  // the time that it stands for
+  enum thread_state state;
+  enum phase phase;
+  bool in_wait;  // on its loop's descriptor, and able to block there
+  struct call call;
+  struct request request;
+  const char *subject, *trigger, *task;  // as in struct stack
+};
+
+// Hashes of parts of the stack's memory, which show what has moved on between two samples; 0 if unknown.
+struct sample_hashes {
+  uint64_t call;      // the same while the user's code stays in one call to the runtime
+  uint64_t callback;  // while one callback runs
+  uint64_t chain;     // also through the queued callbacks that follow it, such as a promise's
+};
+
+struct sample {
+  struct sample_facts facts;
+  struct sample_hashes hashes;  // for its maker to fill in
+  uint64_t key;                 // equal for samples that differ only in time, weight and hashes
+
+  enum cause cause;
+  const struct rule *rule;   // NULL if none matches
+  const struct rule *maker;  // in garbage collection, the rule of the operation that it interrupted, if any
+  const struct known_frame *culprit;    // may be NULL
+  const struct known_frame *operation;  // what the user's code called in the runtime; may be NULL
+  const char *package;                  // the dependency whose code was entered, under the culprit
+
+  struct frame_table *table;
+  size_t callees;  // the first frames: those of the runtime that the user's code called
+  size_t stacked;  // those that are on the stack, rather than awaiting it
+  size_t frame_count;
+  const struct known_frame *frames[];  // innermost first
+};
+
+struct sample *sample_new(struct frame_table *table, const struct sample_facts *facts,
+                          const struct frame *frames, size_t count);
 struct sample *sample_ref(struct sample *sample);
 void sample_unref(void *sample);
 
-// Whether text holds one of the parts of "one|two". NULL holds none.
-bool holds_any(const char *text, const char *parts);
+// Whether one of the first `count` frames has one of these marks.
+bool sample_has_mark(const struct sample *sample, size_t count, unsigned marks);
+// How many frames of the stack lie inside the application's innermost; all of them if it has none there.
+size_t sample_inside_application(const struct sample *sample);
+// For rulebooks: it sleeps on a pipe, and has a child.
+bool sample_reads_from_child(const struct sample *sample);

@@ -27,6 +27,7 @@ static void end_tick(struct loop_fold *fold) {
   struct tick *tick = &fold->tick;
   if (fold->last_ns > tick->start_ns || tick->iterations || tick->lag_ns) {
     complete_depths(fold, tick);
+    fold->load.turns += tick->iterations;
     fold->on_tick(fold->owner, tick);
   }
   begin_tick(fold);
@@ -40,6 +41,7 @@ static void advance(struct loop_fold *fold, int64_t ns) {
   if (fold->segment == SEGMENT_WAIT) fold->load.idle_ns += elapsed;
   if (fold->segment == SEGMENT_POLL || fold->segment == SEGMENT_UNPHASED) fold->load.poll_ns += elapsed;
   if (fold->segment <= SEGMENT_OUTSIDE) fold->load.outside_ns += elapsed;
+  if (fold->segment > SEGMENT_OUTSIDE && fold->segment != SEGMENT_WAIT) fold->load.busy_ns += elapsed;
   fold->span.phase_ns[segment_phase(fold->segment)] += elapsed;
 }
 

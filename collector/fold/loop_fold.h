@@ -20,7 +20,8 @@ struct pool_history {
 
 // Running totals, for judging whether the loop is saturated.
 struct loop_load {
-  int64_t idle_ns, outside_ns, poll_ns;
+  int64_t busy_ns, idle_ns, outside_ns, poll_ns;
+  int64_t turns;  // iterations, in the ticks that have ended
   int64_t wakes, wakes_with_io, wakes_with_several;
 };
 

@@ -1,21 +1,18 @@
 #include "collector/fold/pool_fold.h"
 
-#include "collector/libuv/layout.h"
-#include "collector/libuv/request_name.h"
+#include <string.h>
 
-enum { MAX_THREADS = 1024, MAX_OUTSTANDING = 1 << 20, MAX_WORKERS = 8192 };
+enum { MAX_OUTSTANDING = 1 << 20, MAX_WORKERS = 8192 };
 
 struct worker {
   int32_t number;
   uint64_t item;
 };
 
-void pool_fold_init(struct pool_fold *pool, struct program *program) {
-  pool->program = program;
+void pool_fold_init(struct pool_fold *pool) {
   pool->threads = UNMEASURED;
   pool->requests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   pool->workers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-  pool->names = request_names_new();
   pool->changes = g_array_new(FALSE, FALSE, sizeof(struct pool_depth));
 }
 
@@ -43,24 +40,12 @@ static void note_depths(struct pool_fold *pool, bool measured) {
   g_array_append_val(pool->changes, depth);
   pool->history = (struct pool_history){(struct pool_depth *)pool->changes->data, pool->changes->len};
   // A pool that has never been used has nothing to show.
-  if (pool->used) trace_write_pool_depth(pool->program->context->writer, program_id(pool->program), &depth);
-}
-
-// The size is set only as the pool starts.
-static void read_size(struct pool_fold *pool) {
-  struct program *program = pool->program;
-  uint32_t size = 0;
-  pool->used = true;
-  if (pool->threads != UNMEASURED || !program->libuv || !program->libuv->pool_size) return;
-  if (proc_read(program->proc, program->libuv->pool_size + program->libuv_bias, &size, sizeof size) && size &&
-      size <= MAX_THREADS)
-    program_set_pool_size(program, pool->threads = (int32_t)size);
+  if (pool->used) pool->hooks->on_depth(pool->owner, &depth);
 }
 
 static void write_request(struct pool_fold *pool, struct pool_request *request) {
-  request->work.process = program_id(pool->program);
   request->changed = false;
-  trace_write_work(pool->program->context->writer, &request->work);
+  pool->hooks->on_work(pool->owner, &request->work);
 }
 
 static void unlist(struct pool_fold *pool, struct pool_request *request) {
@@ -91,22 +76,21 @@ static struct pool_request *add(struct pool_fold *pool, const struct event_queue
   struct pool_request *request = find(pool, event->item);
   if (request) close_request(pool, request);  // its end went unseen
   if (g_hash_table_size(pool->requests) >= MAX_OUTSTANDING) {
-    pool->program->context->recording.lost_events++;
+    pool->lost++;
     return NULL;
   }
-  if (!pool->used || pool->threads == UNMEASURED) read_size(pool);
+  pool->used = true;
   size_t length = strnlen(event->text, event->head.words * sizeof(u64) - offsetof(struct event_queued, text));
-  struct request_name name = request_name(pool->names, pool->program, event);
-  bool slow = event->head.value == REQUEST_GETADDRINFO || event->head.value == REQUEST_GETNAMEINFO;
+  struct work_facts facts = pool->hooks->describe(pool->owner, event, tid);
   request = g_malloc(sizeof *request + length + 1);
   *request = (struct pool_request){.item = event->item,
-                                   .callback = name.callback,
-                                   .slow = slow,
+                                   .callback = facts.callback,
+                                   .slow = facts.slow,
                                    .changed = true,
                                    .link.data = request,
-                                   .full_before_ns = pool->full_ns[slow],
-                                   .work = {.loop = pool->loop_id(pool->owner, event->loop, tid),
-                                            .kind = name.kind,
+                                   .full_before_ns = pool->full_ns[facts.slow],
+                                   .work = {.loop = facts.loop,
+                                            .kind = facts.kind,
                                             .detail = length ? request->detail : NULL,
                                             .queued_ns = ns,
                                             .started_ns = UNMEASURED,
@@ -121,9 +105,7 @@ static struct pool_request *add(struct pool_fold *pool, const struct event_queue
 
 static struct pool_request *add_from_memory(struct pool_fold *pool, uint64_t item, int64_t ns) {
   struct event_queued event;
-  event_fill_queued(pool->program->proc, &event, 0, item);
-  return event.head.value >= REQUEST_FS && event.head.value <= REQUEST_RANDOM ? add(pool, &event, 0, ns)
-                                                                              : NULL;
+  return pool->hooks->read_item(pool->owner, item, &event) ? add(pool, &event, 0, ns) : NULL;
 }
 
 static struct worker *find_worker(struct pool_fold *pool, int32_t tid) {
@@ -138,7 +120,7 @@ static struct worker *find_worker(struct pool_fold *pool, int32_t tid) {
 static void start(struct pool_fold *pool, struct pool_request *request, int32_t tid, int64_t ns) {
   struct worker *worker = find_worker(pool, tid);
   if (!worker || request->work.started_ns != UNMEASURED) return;
-  if (request->work.queued_ns != UNMEASURED) pool->on_start(pool->owner, request, ns);
+  if (request->work.queued_ns != UNMEASURED) pool->hooks->on_start(pool->owner, request, ns);
   unlist(pool, request);
   worker->item = request->item;
   request->work.worker = worker->number;
@@ -150,7 +132,7 @@ static void start(struct pool_fold *pool, struct pool_request *request, int32_t 
 
 static void finish(struct pool_fold *pool, struct pool_request *request, int64_t ns) {
   if (request->work.started_ns == UNMEASURED || request->work.finished_ns != UNMEASURED) return;
-  pool->on_finish(pool->owner, request, ns);
+  pool->hooks->on_finish(pool->owner, request, ns);
   unlist(pool, request);
   request->work.finished_ns = ns;
   request->changed = true;
@@ -221,7 +203,7 @@ void pool_fold_survey(struct pool_fold *pool, const GArray *sightings, bool work
     if (!request->surveys || g_hash_table_contains(seen, GSIZE_TO_POINTER(request->item)) ||
         (running && !workers_seen))
       continue;
-    (running ? pool->on_finish : pool->on_start)(pool->owner, request, ns);
+    (running ? pool->hooks->on_finish : pool->hooks->on_start)(pool->owner, request, ns);
     close_request(pool, request);
   }
   note_depths(pool, pool->traced || workers_seen);
@@ -245,6 +227,5 @@ void pool_fold_clear(struct pool_fold *pool) {
   pool_fold_flush(pool);
   g_hash_table_unref(pool->requests);
   g_hash_table_unref(pool->workers);
-  g_hash_table_unref(pool->names);
   g_array_unref(pool->changes);
 }

@@ -140,3 +140,7 @@ bool procfs_shares_namespace(pid_t pid, const char *name) {
   g_autofree char *theirs = procfs_link("%d/ns/%s", pid, name), *ours = procfs_link("self/ns/%s", name);
   return g_strcmp0(theirs, ours) == 0;
 }
+
+bool procfs_is_thread_of(pid_t pid, pid_t tid) {
+  return procfs_read((char[2]){0}, 2, "%d/task/%d/comm", pid, tid) >= 0;
+}

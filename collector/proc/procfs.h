@@ -38,5 +38,6 @@ GArray *procfs_find_descriptors(pid_t pid, const char *prefix, size_t limit);
 // What a time namespace adds to the machine's CLOCK_MONOTONIC for a process.
 int64_t procfs_monotonic_offset(pid_t pid);
 bool procfs_shares_namespace(pid_t pid, const char *name);
+bool procfs_is_thread_of(pid_t pid, pid_t tid);
 
 #define PROCFS_EPOLL "anon_inode:[eventpoll]"

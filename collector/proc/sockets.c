@@ -4,6 +4,7 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
 #include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -109,4 +110,9 @@ GArray *sockets_list_listeners(pid_t pid) {
     read_table(pid, "tcp6", add_listener, listeners);
   }
   return listeners;
+}
+
+bool sockets_has_closed_peer(pid_t pid) {
+  (void)pid;
+  return false;
 }

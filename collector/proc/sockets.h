@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -17,3 +18,4 @@ struct listener {
 };
 // Its cost does not grow with the number of connections. The caller frees the array.
 GArray *sockets_list_listeners(pid_t pid);
+bool sockets_has_closed_peer(pid_t pid);

@@ -18,7 +18,7 @@ enum { YOUNG_SCANS = 15, OLD_SCAN_EVERY = 25, MAX_PROCESSES = 1 << 22 };
 #define LATE_CENSUS_NS (200 * NS_PER_MS)
 
 struct follow {
-  struct session *session;
+  struct roster *roster;
   GRegex *pattern;
   GArray *roots;     // of struct pollfd, one for each pid that was asked for
   GHashTable *ages;  // in scans, of every process on the machine, by pid
@@ -33,58 +33,60 @@ static bool has_epoll(pid_t pid) {
   return descriptors->len > 0;
 }
 
-static struct tracee *add_examined(struct session *session, pid_t pid, enum source source) {
-  struct tracee *tracee = session_add(session, pid, source, NULL);
-  if (!tracee) return NULL;
-  program_examine(&tracee->program, 0);
-  tracee->census_ns = 0;
-  return tracee;
+static struct member *add_examined(struct roster *roster, pid_t pid, enum source source,
+                                   int64_t census_delay_ns) {
+  struct member *member = roster_add(roster, pid, source, clock_now(&roster->clock));
+  if (!member) return NULL;
+  tracee_examine(member->tracee, 0);
+  tracee_request_census(member->tracee, tracee_start_ns(member->tracee) + census_delay_ns);
+  return member;
 }
 
-static struct tracee *take_by_ring(struct session *session, pid_t pid) {
-  int ring = session->options->always_ebpf ? -1 : ring_file_find(pid);
-  struct tracee *tracee = ring >= 0 ? add_examined(session, pid, SOURCE_PROBE) : NULL;
-  if (ring >= 0 && !tracee) close(ring);
-  if (!tracee || ring_source_start(tracee, ring, false)) return tracee;
-  session_remove(session, tracee, 0);
-  return NULL;
+static bool take_by_ring(struct roster *roster, pid_t pid) {
+  int ring = roster->options->always_ebpf ? -1 : ring_file_find(pid);
+  struct member *member = ring >= 0 ? add_examined(roster, pid, SOURCE_PROBE, 0) : NULL;
+  if (ring >= 0 && !member) close(ring);
+  return member &&
+         roster_feed(roster, member, ring_source_start(member->tracee, &roster->clock, ring, false));
 }
 
-static struct tracee *take_by_ebpf(struct session *session, pid_t pid) {
-  struct tracee *tracee = add_examined(session, pid, SOURCE_EBPF);
-  if (tracee) ebpf_source_start(session->ebpf, tracee);
-  return tracee;
+static void take_by_ebpf(struct roster *roster, pid_t pid, int64_t census_delay_ns) {
+  struct member *member = add_examined(roster, pid, SOURCE_EBPF, census_delay_ns);
+  if (member) roster_feed(roster, member, ebpf_source_start(roster->ebpf, member->tracee));
 }
 
-static struct tracee *take_at_first_wait(struct session *session, pid_t pid) {
-  struct tracee *tracee = take_by_ring(session, pid);
-  if (!tracee && (tracee = take_by_ebpf(session, pid)))
-    tracee->census_ns = tracee->program.row.start_ns + LATE_CENSUS_NS;
-  return tracee;
+void follow_first_wait(struct follow *follow, pid_t pid) {
+  struct roster *roster = follow->roster;
+  if (!roster_find(roster, pid) && !take_by_ring(roster, pid)) take_by_ebpf(roster, pid, LATE_CENSUS_NS);
+}
+
+static bool open_ebpf(struct roster *roster, GError **error) {
+  if (!roster->ebpf) roster->ebpf = ebpf_open(&roster->loop, &roster->clock, roster->options->budget, error);
+  return roster->ebpf != NULL;
 }
 
 // With eBPF, what it forks from now on is followed in the kernel.
 static void take_up(struct follow *follow, pid_t pid) {
-  struct session *session = follow->session;
-  if (session->ebpf) ebpf_follow(session->ebpf, pid);
-  if (session_find(session, pid) || !has_epoll(pid)) return;
-  if (session->options->instant) {
-    struct tracee *tracee = add_examined(session, pid, SOURCE_PROC);
-    if (tracee) proc_source_start(tracee);
+  struct roster *roster = follow->roster;
+  if (roster->ebpf) ebpf_follow(roster->ebpf, pid);
+  if (roster_find(roster, pid) || !has_epoll(pid)) return;
+  if (roster->options->instant) {
+    struct member *member = add_examined(roster, pid, SOURCE_PROC, 0);
+    if (member) roster_feed(roster, member, proc_source_start(member->tracee, &roster->clock));
     return;
   }
-  if (take_by_ring(session, pid)) return;
-  follow->ebpf_refused = follow->ebpf_refused || !ebpf_open(session, take_at_first_wait, NULL);
+  if (take_by_ring(roster, pid)) return;
+  follow->ebpf_refused = follow->ebpf_refused || !open_ebpf(roster, NULL);
   if (follow->ebpf_refused) {
-    struct tracee *first = session_find(session, session->first_pid);
+    struct member *first = roster_find(roster, roster->first_pid);
     if (first)
-      program_note(
-          &first->program,
+      tracee_note(
+          first->tracee,
           "Some other processes have loops but not the library, and are not shown, as eBPF is refused.");
     return;
   }
-  ebpf_follow(session->ebpf, pid);
-  take_by_ebpf(session, pid);
+  ebpf_follow(roster->ebpf, pid);
+  take_by_ebpf(roster, pid, 0);
 }
 
 // Calls `visit` for a process and its descendants, until it returns true.
@@ -127,12 +129,12 @@ static void scan_for_matches(struct follow *follow) {
 }
 
 void follow_update(struct follow *follow, int64_t ns) {
-  const struct recorder_options *options = follow->session->options;
+  const struct recorder_options *options = follow->roster->options;
   if (ns < follow->scan_ns) return;
   follow->scan_ns = options->instant ? INT64_MAX : ns + SCAN_PERIOD_NS;
   // Once the kernel follows the roots, it knows of their descendants first.
   bool followed = follow->roots_followed;
-  follow->roots_followed = follow->session->ebpf != NULL;
+  follow->roots_followed = follow->roster->ebpf != NULL;
   poll((struct pollfd *)follow->roots->data, follow->roots->len, 0);
   for (size_t index = 0; !followed && index < options->pid_count; index++)
     if (!g_array_index(follow->roots, struct pollfd, index).revents)
@@ -158,7 +160,7 @@ static bool visit_for_ring(void *unused, pid_t pid) {
 }
 
 static bool holds_libuv(struct proc *proc) {
-  return program_identify(proc, &(uint64_t){0}, &(bool){false}, (char[RUNTIME_SIZE]){0}) != NULL;
+  return libuv_find(proc).code != NULL;
 }
 
 static bool check_root(struct follow *follow, pid_t pid, GError **error) {
@@ -185,22 +187,22 @@ static bool check_root(struct follow *follow, pid_t pid, GError **error) {
                 "cannot attach to pid %d: it has no event loop (no epoll descriptor), nor has any child; "
                 "'loopscope ps' lists the processes that have",
                 pid);
-  if (follow->session->options->instant) return true;
-  bool has_ring = !follow->session->options->always_ebpf && any_in_tree(pid, visit_for_ring, NULL);
-  if (has_ring || ebpf_open(follow->session, take_at_first_wait, error)) return true;
+  if (follow->roster->options->instant) return true;
+  bool has_ring = !follow->roster->options->always_ebpf && any_in_tree(pid, visit_for_ring, NULL);
+  if (has_ring || open_ebpf(follow->roster, error)) return true;
   g_prefix_error(error, "cannot attach to pid %d: ", pid);
   return false;
 }
 
 static bool check(struct follow *follow, GError **error) {
-  const struct recorder_options *options = follow->session->options;
+  const struct recorder_options *options = follow->roster->options;
   g_autoptr(GError) cause = NULL;
   if (options->match && !(follow->pattern = g_regex_new(options->match, 0, 0, &cause)))
     return fail_usage(error, "--match is not a regular expression: %s", cause->message);
   for (size_t index = 0; index < options->pid_count; index++)
     if (!check_root(follow, options->pids[index], error)) return false;
   // Those that have the library can be followed without it.
-  if (options->match && !ebpf_open(follow->session, take_at_first_wait, &cause)) {
+  if (options->match && !open_ebpf(follow->roster, &cause)) {
     follow->ebpf_refused = true;
     if (options->on_warning)
       options->on_warning(options->context, "only programs that have libloopscope.so can be followed",
@@ -209,16 +211,16 @@ static bool check(struct follow *follow, GError **error) {
   return true;
 }
 
-struct follow *follow_open(struct session *session, GError **error) {
+struct follow *follow_open(struct roster *roster, GError **error) {
   struct follow *follow = g_new(struct follow, 1);
-  *follow = (struct follow){.session = session,
+  *follow = (struct follow){.roster = roster,
                             .roots = g_array_new(FALSE, FALSE, sizeof(struct pollfd)),
                             .ours = g_hash_table_new(NULL, NULL)};
   struct procfs_stat stat = {.parent = getpid()};
   while (stat.parent > 0 && g_hash_table_add(follow->ours, GINT_TO_POINTER(stat.parent)) &&
          procfs_stat(stat.parent, &stat))
     continue;
-  if (session->options->pid_count) session->first_pid = session->options->pids[0];
+  if (roster->options->pid_count) roster->first_pid = roster->options->pids[0];
   if (check(follow, error)) return follow;
   follow_close(follow);
   return NULL;

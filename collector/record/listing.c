@@ -6,24 +6,18 @@
 
 #include "collector/proc/cgroup.h"
 #include "collector/proc/procfs.h"
-#include "collector/tracee/program.h"
+#include "collector/runtime/runtime.h"
 #include "probe/ring.h"
 
-enum {
-  MAX_PROCESSES = 1 << 22,
-  MAX_LOOPS = 4096,
-  CPU_WINDOW_US = 200000,
-  NODE_HELPER_LOOPS = 2,
-  MAX_OPEN_TARGETS = 16
-};
+enum { MAX_PROCESSES = 1 << 22, MAX_LOOPS = 4096, CPU_WINDOW_US = 200000, MAX_OPEN_TARGETS = 16 };
 
-static void free_looper(void *data) {
-  struct looper *looper = data;
-  g_free(looper->user);
-  g_free(looper->command);
-  g_free(looper->runtime);
-  g_free(looper->container);
-  g_free(looper);
+static void free_candidate(void *data) {
+  struct candidate *candidate = data;
+  g_free(candidate->user);
+  g_free(candidate->command);
+  g_free(candidate->runtime);
+  g_free(candidate->container);
+  g_free(candidate);
 }
 
 static const char *ebpf_means(void) {
@@ -51,28 +45,27 @@ static char *describe_container(pid_t pid) {
   return id || procfs_shares_namespace(pid, "pid") ? id : procfs_link("%d/ns/pid", pid);
 }
 
-static struct looper *examine(pid_t pid, const char *ebpf, GPtrArray *targets) {
+static struct candidate *examine(pid_t pid, const char *ebpf, GPtrArray *targets) {
   g_autoptr(GArray) descriptors = procfs_find_descriptors(pid, PROCFS_EPOLL, MAX_LOOPS);
   struct proc *proc = descriptors->len ? proc_open(pid, NULL) : NULL;
   if (!proc) return NULL;
   // Kept open, so that a binary that many processes run is read once.
   g_ptr_array_add(targets, proc);
-  char runtime[RUNTIME_SIZE], status[4096];
-  bool is_node;
-  program_identify(proc, &(uint64_t){0}, &is_node, runtime);
+  char status[4096];
+  struct identity identity = runtime_identify(proc);
+  unsigned helpers = identity.runtime->helper_loops;
   procfs_read(status, sizeof status, "%d/status", pid);
   uid_t uid = (uid_t)g_ascii_strtoull(procfs_field(status, "Uid"), NULL, 10);
   const struct passwd *account = getpwuid(uid);
-  struct looper looper = {.pid = pid,
-                          .user = account ? g_strdup(account->pw_name) : g_strdup_printf("%u", uid),
-                          .command = procfs_command(pid),
-                          .runtime = g_strdup(runtime),
-                          .container = describe_container(pid),
-                          .attach = has_ring(proc) ? "library" : ebpf,
-                          .loops = is_node && descriptors->len > NODE_HELPER_LOOPS
-                                       ? descriptors->len - NODE_HELPER_LOOPS
-                                       : descriptors->len};
-  return g_memdup2(&looper, sizeof looper);
+  struct candidate candidate = {
+      .pid = pid,
+      .user = account ? g_strdup(account->pw_name) : g_strdup_printf("%u", uid),
+      .command = procfs_command(pid),
+      .runtime = g_strdup(identity.title),
+      .container = describe_container(pid),
+      .attach = has_ring(proc) ? "library" : ebpf,
+      .loops = descriptors->len > helpers ? descriptors->len - helpers : descriptors->len};
+  return g_memdup2(&candidate, sizeof candidate);
 }
 
 static double cpu_seconds(pid_t pid) {
@@ -81,23 +74,24 @@ static double cpu_seconds(pid_t pid) {
   return (double)stat.cpu_ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
-static void measure_cpu(const GPtrArray *loopers) {
+static void measure_cpu(const GPtrArray *candidates) {
   int64_t start_us = g_get_monotonic_time();
-  for (guint index = 0; index < loopers->len; index++) {
-    struct looper *looper = loopers->pdata[index];
-    looper->cpu = cpu_seconds(looper->pid);
+  for (guint index = 0; index < candidates->len; index++) {
+    struct candidate *candidate = candidates->pdata[index];
+    candidate->cpu = cpu_seconds(candidate->pid);
   }
-  if (loopers->len) g_usleep(CPU_WINDOW_US);
+  if (candidates->len) g_usleep(CPU_WINDOW_US);
   double elapsed = (double)(g_get_monotonic_time() - start_us) / G_USEC_PER_SEC;
-  for (guint index = 0; index < loopers->len; index++) {
-    struct looper *looper = loopers->pdata[index];
-    double used = cpu_seconds(looper->pid) - looper->cpu;
-    looper->cpu = MAX(used, 0) / elapsed;
+  for (guint index = 0; index < candidates->len; index++) {
+    struct candidate *candidate = candidates->pdata[index];
+    double used = cpu_seconds(candidate->pid) - candidate->cpu;
+    candidate->cpu = MAX(used, 0) / elapsed;
   }
 }
 
 static int busiest_first(const void *left, const void *right) {
-  const struct looper *first = *(struct looper *const *)left, *second = *(struct looper *const *)right;
+  const struct candidate *first = *(struct candidate *const *)left,
+                         *second = *(struct candidate *const *)right;
   return first->cpu != second->cpu ? (first->cpu < second->cpu) - (first->cpu > second->cpu)
                                    : first->pid - second->pid;
 }
@@ -106,21 +100,21 @@ static void close_target(void *proc) {
   proc_close(proc);
 }
 
-GPtrArray *survey_loopers(size_t *hidden) {
-  GPtrArray *loopers = g_ptr_array_new_with_free_func(free_looper);
+GPtrArray *list_candidates(size_t *hidden) {
+  GPtrArray *candidates = g_ptr_array_new_with_free_func(free_candidate);
   g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(close_target);
   g_autoptr(GArray) pids = procfs_list(MAX_PROCESSES, "%s", "");
   const char *ebpf = ebpf_means();
   *hidden = 0;
   for (guint index = 0; index < pids->len; index++) {
     pid_t pid = g_array_index(pids, int, index);
-    struct looper *looper = pid == getpid() ? NULL : examine(pid, ebpf, targets);
-    if (looper) g_ptr_array_add(loopers, looper);
+    struct candidate *candidate = pid == getpid() ? NULL : examine(pid, ebpf, targets);
+    if (candidate) g_ptr_array_add(candidates, candidate);
     if (targets->len > MAX_OPEN_TARGETS) g_ptr_array_remove_index(targets, 0);
-    g_autofree char *executable = looper ? NULL : procfs_link("%d/exe", pid);
-    if (!looper && !executable && procfs_read((char[2]){0}, 2, "%d/cmdline", pid) > 0) ++*hidden;
+    g_autofree char *executable = candidate ? NULL : procfs_link("%d/exe", pid);
+    if (!candidate && !executable && procfs_read((char[2]){0}, 2, "%d/cmdline", pid) > 0) ++*hidden;
   }
-  measure_cpu(loopers);
-  g_ptr_array_sort(loopers, busiest_first);
-  return loopers;
+  measure_cpu(candidates);
+  g_ptr_array_sort(candidates, busiest_first);
+  return candidates;
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct looper {
+struct candidate {
   pid_t pid;
   char *user, *command, *runtime;
   char *container;  // or NULL
@@ -15,4 +15,4 @@ struct looper {
 };
 
 // Busiest first. *hidden counts the processes that this user may not look into. The caller frees the array.
-GPtrArray *survey_loopers(size_t *hidden);
+GPtrArray *list_candidates(size_t *hidden);

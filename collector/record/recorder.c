@@ -9,8 +9,9 @@
 #include "collector/record/launch/invoker.h"
 #include "collector/record/launch/launch.h"
 #include "collector/record/launch/output.h"
+#include "collector/record/pass.h"
 #include "collector/source/ebpf_source.h"
-#include "collector/source/proc_source.h"
+#include "collector/tracee/instant.h"
 
 #define OUTPUT_MAX_BYTES (INT64_C(32) << 20)
 #define PRIORITY_RISE 10
@@ -23,10 +24,10 @@ enum ending {
   ENDING_LEAVE,    // we cannot go on, or have lost our viewer; the command runs on
 };
 
-enum { POLL_SIGNALS, POLL_EXITS, POLL_GREETINGS, POLL_STOP, POLLS };
+enum { POLL_SIGNALS, POLL_EXITS, POLL_GREETINGS, POLL_SAMPLES, POLL_STOP, POLLS };
 
 struct recorder {
-  struct session session;
+  struct roster roster;
   struct follow *follow;
   struct greeter *greeter;
   struct launch *launch;
@@ -44,47 +45,47 @@ struct recorder {
 
 static void end(struct recorder *recorder, enum ending ending) {
   if (!recorder->ending) recorder->ending = ending;
-  uv_stop(&recorder->session.loop);
+  uv_stop(&recorder->roster.loop);
 }
 
 static void read_output(struct recorder *recorder, bool last) {
-  struct context *context = &recorder->session.context;
+  struct ledger *ledger = &recorder->roster.ledger;
+  struct clock *clock = &recorder->roster.clock;
   if (recorder->output)
-    output_read(recorder->output, recorder->output_writer ? recorder->output_writer : context->writer,
-                clock_now(&context->clock), last);
+    output_read(recorder->output, recorder->output_writer ? recorder->output_writer : ledger->writer,
+                clock_now(clock), last);
 }
 
 static bool commit(struct recorder *recorder) {
-  struct session *session = &recorder->session;
-  const struct recorder_options *options = session->options;
+  struct roster *roster = &recorder->roster;
+  const struct recorder_options *options = roster->options;
   // The output is a convenience, whose failure ends nothing.
-  if (recorder->output_writer)
-    trace_writer_commit(recorder->output_writer, &session->context.recording, NULL);
-  if (!session_commit(session, &recorder->error)) return false;
-  if (recorder->ready || ebpf_is_attaching(session->ebpf)) return true;
+  if (recorder->output_writer) trace_writer_commit(recorder->output_writer, &roster->ledger.recording, NULL);
+  if (!pass_commit(roster, &recorder->error)) return false;
+  if (recorder->ready || ebpf_is_attaching(roster->ebpf)) return true;
   recorder->ready = true;
   return !options->on_ready || options->on_ready(options->context, &recorder->error);
 }
 
 static bool targets_have_ended(struct recorder *recorder, int64_t ns) {
-  struct session *session = &recorder->session;
+  struct roster *roster = &recorder->roster;
   if (recorder->launch) return launch_is_over(recorder->launch, ns);
-  if (!session->options->instant)
-    return !g_hash_table_size(session->tracees) && !follow_is_waiting(recorder->follow);
-  EACH_VALUE(struct tracee, tracee, session->tracees) if (!proc_source_is_done(tracee)) return false;
+  if (!roster->options->instant)
+    return !g_hash_table_size(roster->members) && !follow_is_waiting(recorder->follow);
+  EACH_VALUE(struct member, member, roster->members) if (!instant_is_known(member->tracee)) return false;
   return true;
 }
 
 static void on_timer(uv_timer_t *timer) {
   struct recorder *recorder = timer->loop->data;
-  struct session *session = &recorder->session;
-  const struct clock *clock = &session->context.clock;
-  int64_t duration_ns = session->options->duration_ns;
+  struct roster *roster = &recorder->roster;
+  const struct clock *clock = &roster->clock;
+  int64_t duration_ns = roster->options->duration_ns;
   if (recorder->ending) return;
   if (recorder->follow) follow_update(recorder->follow, clock_now(clock));
-  int64_t due = session_pass(session), ns = clock->now_ns;
+  int64_t due = pass_run(roster, recorder->follow), ns = clock->now_ns;
   read_output(recorder, false);
-  bool commits = ns >= session->commit_ns || (!recorder->ready && !ebpf_is_attaching(session->ebpf));
+  bool commits = ns >= roster->commit_ns || (!recorder->ready && !ebpf_is_attaching(roster->ebpf));
   if (commits && !commit(recorder)) {
     end(recorder, ENDING_LEAVE);
   } else if (targets_have_ended(recorder, ns)) {
@@ -101,7 +102,7 @@ static void on_timer(uv_timer_t *timer) {
 
 // The terminal has sent its Ctrl-C to the command too, which decides whether to end, as it would without us.
 static void on_signal(struct recorder *recorder, const struct signalfd_siginfo *signal) {
-  int64_t ns = clock_now(&recorder->session.context.clock);
+  int64_t ns = clock_now(&recorder->roster.clock);
   bool shared = recorder->launch && signal->ssi_signo == SIGINT && signal->ssi_code == SI_KERNEL;
   if (signal->ssi_signo == SIGCHLD) {
     if (recorder->launch) launch_reap(recorder->launch);
@@ -122,32 +123,36 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
       on_signal(recorder, &signal);
     break;
   case POLL_EXITS:
-    recorder->session.exits_due = true;
+    recorder->roster.exits_due = true;
     break;
   case POLL_GREETINGS:
     greeter_serve(recorder->greeter);
     return;
+  case POLL_SAMPLES:
+    sampling_serve(recorder->roster.setup.sampling);
+    return;
   default:
-    end(recorder, read(recorder->session.options->stop_fd, &(char){0}, 1) == 1 ? ENDING_ASKED : ENDING_LEAVE);
+    end(recorder, read(recorder->roster.options->stop_fd, &(char){0}, 1) == 1 ? ENDING_ASKED : ENDING_LEAVE);
   }
   on_timer(&recorder->timer);
 }
 
 static void run_loop(struct recorder *recorder) {
-  struct session *session = &recorder->session;
-  int descriptors[POLLS] = {recorder->signals, session->exits,
-                            recorder->greeter ? greeter_fd(recorder->greeter) : 0, session->options->stop_fd};
-  session->loop.data = recorder;
+  struct roster *roster = &recorder->roster;
+  int descriptors[POLLS] = {recorder->signals, roster->exits,
+                            recorder->greeter ? greeter_fd(recorder->greeter) : 0,
+                            sampling_fd(roster->setup.sampling), roster->options->stop_fd};
+  roster->loop.data = recorder;
   for (int index = 0; index < POLLS; index++)
-    if (descriptors[index] && uv_poll_init(&session->loop, &recorder->polls[index], descriptors[index]) == 0)
+    if (descriptors[index] && uv_poll_init(&roster->loop, &recorder->polls[index], descriptors[index]) == 0)
       uv_poll_start(&recorder->polls[index], UV_READABLE, on_readable);
-  uv_timer_init(&session->loop, &recorder->timer);
+  uv_timer_init(&roster->loop, &recorder->timer);
   uv_timer_start(&recorder->timer, on_timer, 0, 0);
-  while (!recorder->ending) uv_run(&session->loop, UV_RUN_DEFAULT);
+  while (!recorder->ending) uv_run(&roster->loop, UV_RUN_DEFAULT);
   for (int index = 0; index < POLLS; index++)
     if (recorder->polls[index].loop) uv_close((uv_handle_t *)&recorder->polls[index], NULL);
   uv_close((uv_handle_t *)&recorder->timer, NULL);
-  uv_run(&session->loop, UV_RUN_NOWAIT);
+  uv_run(&roster->loop, UV_RUN_NOWAIT);
 }
 
 static char *describe_target(const struct recorder_options *options) {
@@ -161,48 +166,49 @@ static char *describe_target(const struct recorder_options *options) {
 }
 
 static bool open_traces(struct recorder *recorder) {
-  const struct recorder_options *options = recorder->session.options;
-  struct context *context = &recorder->session.context;
-  clock_start(&context->clock);
-  context->recording.started_monotonic_ns = context->clock.start_ns;
-  context->recording.started_realtime_ns = g_get_real_time() * NS_PER_US - clock_now(&context->clock);
-  context->recording.target_cost_ns = options->instant ? UNMEASURED : 0;
+  const struct recorder_options *options = recorder->roster.options;
+  struct ledger *ledger = &recorder->roster.ledger;
+  struct clock *clock = &recorder->roster.clock;
+  clock_start(clock);
+  ledger->recording.started_monotonic_ns = clock->start_ns;
+  ledger->recording.started_realtime_ns = g_get_real_time() * NS_PER_US - clock_now(clock);
+  ledger->recording.target_cost_ns = options->instant ? UNMEASURED : 0;
   invoker_own_files(true);
-  context->writer = trace_writer_open(&options->trace, &context->recording, &recorder->error);
-  if (context->writer && recorder->output && options->output_path)
+  ledger->writer = trace_writer_open(&options->trace, &ledger->recording, &recorder->error);
+  if (ledger->writer && recorder->output && options->output_path)
     recorder->output_writer = trace_writer_open(
         &(struct trace_writer_options){.path = options->output_path, .max_bytes = OUTPUT_MAX_BYTES},
-        &context->recording, &recorder->error);
+        &ledger->recording, &recorder->error);
   invoker_own_files(false);
   return !recorder->error;
 }
 
 // All that can be refused is tried before the trace is made, so that a mistake replaces no file.
 static bool begin(struct recorder *recorder) {
-  struct session *session = &recorder->session;
+  struct roster *roster = &recorder->roster;
   GError **error = &recorder->error;
-  if (!session->options->command)
-    return (recorder->follow = follow_open(session, error)) && open_traces(recorder);
-  if (!(recorder->greeter = greeter_open(session, error)) ||
-      !(recorder->launch = launch_open(session, greeter_name(recorder->greeter), error)))
+  if (!roster->options->command)
+    return (recorder->follow = follow_open(roster, error)) && open_traces(recorder);
+  if (!(recorder->greeter = greeter_open(roster, error)) ||
+      !(recorder->launch = launch_open(roster, greeter_name(recorder->greeter), error)))
     return false;
-  if (session->options->output == OUTPUT_CAPTURE && !(recorder->output = output_open(error))) return false;
+  if (roster->options->output == OUTPUT_CAPTURE && !(recorder->output = output_open(error))) return false;
   return open_traces(recorder) &&
          launch_start(recorder->launch, &recorder->inheritance,
                       recorder->output ? output_take_terminal(recorder->output) : -1, error);
 }
 
 static void finish(struct recorder *recorder) {
-  struct session *session = &recorder->session;
-  struct recording *recording = &session->context.recording;
-  bool remains = recorder->ending != ENDING_TARGETS || session->options->instant;
-  session->commit_ns = 0;
-  if (remains && !session->options->instant) session_pass(session);
-  session_remove_all(session);
-  session_update_recording(session);
+  struct roster *roster = &recorder->roster;
+  struct recording *recording = &roster->ledger.recording;
+  bool remains = recorder->ending != ENDING_TARGETS || roster->options->instant;
+  roster->commit_ns = 0;
+  if (remains && !roster->options->instant) pass_run(roster, recorder->follow);
+  roster_remove_all(roster);
+  pass_update_recording(roster);
   // Programs that start from now on are not kept waiting.
   g_clear_pointer(&recorder->greeter, greeter_close);
-  g_autofree char *earlier = g_strdup(session->ending);
+  g_autofree char *earlier = g_strdup(roster->ending);
   recording->ending = earlier ? earlier : remains ? "left running" : "ended";
   if (recorder->launch && recorder->ending == ENDING_ASKED) {
     bool gone = launch_terminate(recorder->launch);
@@ -213,11 +219,11 @@ static void finish(struct recorder *recorder) {
   recording->complete = !recorder->error;
   if (recorder->output_writer) trace_writer_close(recorder->output_writer, recording, NULL);
   // The news is read back from the trace, which is left as one file only if no reader has it open.
-  if (!recorder->error && session->context.news->len &&
-      trace_writer_commit(session->context.writer, recording, &recorder->error))
-    session_tell_news(session);
-  if (session->options->on_closing) session->options->on_closing(session->options->context);
-  trace_writer_close(session->context.writer, recording, recorder->error ? NULL : &recorder->error);
+  if (!recorder->error && roster->ledger.news->len &&
+      trace_writer_commit(roster->ledger.writer, recording, &recorder->error))
+    pass_tell_news(roster);
+  if (roster->options->on_closing) roster->options->on_closing(roster->options->context);
+  trace_writer_close(roster->ledger.writer, recording, recorder->error ? NULL : &recorder->error);
 }
 
 // A process needs a few descriptors, and there may be thousands. A failed write is an error, not our death.
@@ -255,11 +261,11 @@ static void give_back_process(struct recorder *recorder) {
 
 bool recorder_run(const struct recorder_options *options, struct recorder_result *result, GError **error) {
   struct recorder recorder = {0};
-  struct session *session = &recorder.session;
+  struct roster *roster = &recorder.roster;
   take_over_process(&recorder);
-  session_init(session, options);
+  roster_init(roster, options);
   g_autofree char *target = describe_target(options);
-  session->context.recording.target = target;
+  roster->ledger.recording.target = target;
   if (begin(&recorder)) {
     // Where we may, so that we still see a machine that has no CPU to spare. The command does not inherit it.
     int niceness = getpriority(PRIO_PROCESS, 0);
@@ -268,16 +274,16 @@ bool recorder_run(const struct recorder_options *options, struct recorder_result
     setpriority(PRIO_PROCESS, 0, niceness);
     finish(&recorder);
   } else {
-    if (session->context.writer) trace_writer_discard(session->context.writer);
+    if (roster->ledger.writer) trace_writer_discard(roster->ledger.writer);
     if (recorder.output_writer) trace_writer_discard(recorder.output_writer);
   }
   *result = (struct recorder_result){recorder.launch ? launch_exit_status(recorder.launch) : 0,
-                                     session->context.loop_count};
+                                     roster->ledger.loop_count};
   follow_close(recorder.follow);
   greeter_close(recorder.greeter);
   launch_close(recorder.launch);
   output_close(recorder.output);
-  session_clear(session);
+  roster_clear(roster);
   give_back_process(&recorder);
   if (recorder.error) g_propagate_error(error, recorder.error);
   return !recorder.error;

@@ -26,6 +26,7 @@ struct recorder_options {
   double budget;     // the share of a core that attaching may cost each process; INFINITY probes everything
   bool always_ebpf;  // even for a process that has the library
   const char *const *source_map_folders;
+  const char *const *application;  // paths that are the application's, whatever the rules say; ends in NULL
   enum recorder_output output;
   const char *output_path;  // a second trace, which holds the output alone
 

@@ -1,44 +1,52 @@
-// Takes snapshots of a thread without stopping it: through perf while it runs, through /proc while it sleeps.
+// Samples one loop's thread: all the while that it is busy, and more closely in a long span.
 #pragma once
 
-#include "collector/tracee/program.h"
+#include "collector/sample/pace.h"
+#include "collector/sample/resolver.h"
 
-enum { SYSCALL_NONE = -1, SYSCALL_ARGUMENTS = 6 };
+// What all the samplers of a recording share.
+struct sampling;
 
-struct observation {
-  int64_t time_ns;
-  enum thread_state state;
-  struct snapshot snapshot;
-  int syscall;  // that it sleeps in, or SYSCALL_NONE
-  uint64_t arguments[SYSCALL_ARGUMENTS];
+struct sampling *sampling_new(const struct clock *clock);
+void sampling_free(struct sampling *sampling);
+// Readable when a running thread has been sampled. Its objects move and its request ends, so the sooner that
+// sampling_serve names it the better.
+int sampling_fd(const struct sampling *sampling);
+void sampling_serve(struct sampling *sampling);
+// Names the samples that have been taken, before a pass.
+void sampling_collect(struct sampling *sampling);
+// At the start of each pass.
+void sampling_begin_pass(struct sampling *sampling, int64_t ns);
+
+struct sampler;
+
+// It borrows `resolver` and `loop`. With `samples_itself`, what the thread observes of itself while it runs
+// comes through sampler_observe.
+struct sampler *sampler_new(struct sampling *sampling, struct resolver *resolver, pid_t tid,
+                            const struct loop_facts *loop, int64_t threshold_ns, bool samples_itself);
+void sampler_free(struct sampler *sampler);
+
+// What the thread is doing, as far as its events have come.
+struct activity {
+  int64_t busy_ns;  // in all, so far; 0 while no profile is wanted
+  bool busy;
+  int64_t followed_since_ns;  // the start of the span or overdue wait to follow, or UNMEASURED
 };
-typedef void observer(void *context, const struct observation *observation);
+// Once a pass. Returns when it next needs one.
+int64_t sampler_update(struct sampler *sampler, const struct activity *activity, int64_t ns);
+// How old a span must be to be followed.
+int64_t sampler_trigger_ns(const struct sampler *sampler, int64_t ns);
+void sampler_false_alarm(struct sampler *sampler, int64_t ns);
 
-// The scheduler's account of a thread.
-struct thread_reading {
-  int64_t time_ns;
-  enum thread_state state;  // THREAD_RUNNING if it wants a CPU, whether or not it has one
-  int64_t running_ns, queued_ns, sleeps;
-};
+bool sampler_is_following(const struct sampler *sampler);
+// The period that is wanted, or 0.
+int64_t sampler_period_ns(const struct sampler *sampler);
+void sampler_observe(struct sampler *sampler, const struct observation *observation);
+// Whether time that the thread runs in the kernel goes unsampled.
+bool sampler_is_blind_to_kernel(const struct sampler *sampler);
+// For how long a CPU quota has held it back while it has been followed; 0 if that is not known.
+int64_t sampler_throttled_ns(const struct sampler *sampler);
 
-enum perf_access { PERF_REFUSED, PERF_USER_ONLY, PERF_FULL };
-enum perf_access sampler_perf_access(void);
-// The first perf event on a machine takes milliseconds to open. This pays for that now, and keeps it paid.
-void sampler_warm_up(void);
-
-bool sampler_read_thread(struct program *program, pid_t tid, struct thread_reading *reading);
-// False if it is running, or ran meanwhile.
-bool sampler_observe_asleep(struct program *program, pid_t tid, enum thread_state state, observer *observe,
-                            void *context);
-
-struct perf_sampler;
-// Samples after every `period_ns` of the thread's CPU time. NULL if perf is refused.
-struct perf_sampler *perf_sampler_open(pid_t tid, int64_t period_ns);
-void perf_sampler_close(struct perf_sampler *sampler);
-void perf_sampler_set_period(struct perf_sampler *sampler, int64_t period_ns);
-// Hands over the samples taken since the last call, and returns how many.
-size_t perf_sampler_drain(struct perf_sampler *sampler, const struct clock *clock, observer *observe,
-                          void *context);
-
-// Fills in the arguments of the system call that a running thread may be in, from its registers.
-void observation_take_arguments(struct observation *observation);
+// Each takes out the oldest that lies before `ns`, if there is one. The caller unrefs the sample.
+struct sample *sampler_take_sample(struct sampler *sampler, int64_t ns);
+bool sampler_take_interval(struct sampler *sampler, int64_t ns, struct interval *interval);

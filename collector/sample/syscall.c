@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "collector/libuv/layout.h"
 #include "collector/proc/procfs.h"
@@ -81,23 +80,20 @@ static const struct known_call {
     CALL(epoll_pwait2, CALL_WAIT, ON_NOTHING),
 };
 
-int call_epoll_fd(const struct observation *observation) {
-  int number = observation->syscall;
-  bool waits = number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2;
-  return waits ? (int)observation->arguments[0] : -1;
+static bool read_code(void *proc, uint64_t address, void *buffer, size_t size) {
+  return proc_read(proc, address, buffer, size);
 }
 
-// The kernel has overwritten a running call's number, but libc sets it just before the instruction.
-static int running_syscall(struct proc *proc, uint64_t next_instruction) {
-  enum { MOVE_TO_EAX = 0xb8, MOVE_SIZE = 5 };
-  uint8_t code[24];
-  const uint8_t *call = code + sizeof code - 2;
-  if (!proc_read(proc, next_instruction - sizeof code, code, sizeof code) || memcmp(call, "\x0f\x05", 2) != 0)
-    return SYSCALL_NONE;
-  if (memcmp(call - 2, "\x31\xc0", 2) == 0) return 0;  // xor eax, eax
-  for (const uint8_t *move = call - MOVE_SIZE; move >= code; move--)
-    if (move[0] == MOVE_TO_EAX && move[2] <= 1 && !move[3] && !move[4]) return move[1] | move[2] << 8;
-  return SYSCALL_NONE;
+int call_number(struct proc *proc, const struct observation *observation) {
+  return observation->state == THREAD_RUNNING
+             ? arch_running_syscall((struct code_reader){read_code, proc}, observation->snapshot.registers)
+             : observation->syscall;
+}
+
+const char *peer_cache_find(struct peer_cache *peers, pid_t pid, int fd, uint64_t inode) {
+  if (inode != peers->inode)
+    sockets_find_peer(pid, fd, peers->inode = inode, peers->peer, sizeof peers->peer);
+  return peers->peer[0] ? peers->peer : NULL;
 }
 
 // `peers` is NULL for a thread that is running.
@@ -115,10 +111,9 @@ static void describe_descriptor(struct call *call, pid_t pid, int fd, bool polle
     return;
   }
   if (inode) {
-    if (inode != peers->inode)
-      sockets_find_peer(pid, fd, peers->inode = inode, peers->peer, sizeof peers->peer);
-    if (call->class != CALL_WRITE && peers->peer[0]) call->class = CALL_NETWORK;
-    call->subject = g_strdup(peers->peer[0] ? peers->peer : "a local socket");
+    const char *peer = peer_cache_find(peers, pid, fd, inode);
+    if (call->class != CALL_WRITE && peer) call->class = CALL_NETWORK;
+    call->subject = g_strdup(peer ? peer : "a local socket");
     return;
   }
   // From the kernel's cache, lest we hang on the very filesystem that the thread hangs on.
@@ -142,13 +137,22 @@ static char *newest_child(pid_t pid, pid_t tid) {
   return command;
 }
 
-struct call call_describe(struct program *program, pid_t tid, const struct observation *observation,
+// A thread that sleeps with no system call has either faulted or been frozen, and only a fault is
+// uninterruptible.
+static bool sleeps_in_fault(pid_t pid, pid_t tid) {
+  char status[256];
+  return procfs_read(status, sizeof status, "%d/task/%d/status", pid, tid) > 0 &&
+         *procfs_field(status, "State") == 'D';
+}
+
+struct call call_describe(struct proc *proc, const struct observation *observation, int number,
                           struct peer_cache *peers) {
-  struct proc *proc = program->proc;
-  pid_t pid = program->row.pid;
+  pid_t pid = proc_pid(proc), tid = observation->snapshot.tid;
   bool running = observation->state == THREAD_RUNNING;
-  int number =
-      running ? running_syscall(proc, observation->snapshot.registers[REGISTER_PC]) : observation->syscall;
+  if (number == ARCH_NO_SYSCALL)
+    return (struct call){.class = observation->state == THREAD_ASLEEP && sleeps_in_fault(pid, tid)
+                                      ? CALL_PAGE_FAULT
+                                      : CALL_NONE};
   const struct known_call *known = known_calls;
   while (known < known_calls + G_N_ELEMENTS(known_calls) && known->number != number) known++;
   if (known == known_calls + G_N_ELEMENTS(known_calls)) return (struct call){0};
@@ -168,4 +172,9 @@ struct call call_describe(struct program *program, pid_t tid, const struct obser
   if (running && call.class == CALL_WAIT) call.class = CALL_NONE;
   if (!running && number != SYS_futex && call.class >= CALL_CHILD) call.child = newest_child(pid, tid);
   return call;
+}
+
+void call_clear(struct call *call) {
+  g_free((char *)call->subject);
+  g_free((char *)call->child);
 }

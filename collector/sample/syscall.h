@@ -1,31 +1,18 @@
-// What a sampled thread's system call was, and what it was on: a file, a pipe, a peer or a child.
+// What an observed thread's system call was, and what it was on: a file, a pipe, a peer or a child.
 #pragma once
 
-#include "collector/sample/sampler.h"
-
-enum call_class {
-  CALL_NONE,
-  CALL_FILE,
-  CALL_NETWORK,
-  CALL_WRITE,  // to a pipe, terminal or socket
-  CALL_CHILD,
-  CALL_WAIT,
-};
-
-struct call {
-  enum call_class class;
-  const char *name;  // static
-  char *subject;     // owned; may be NULL
-  char *child;       // the command of the thread's newest child, when it sleeps; owned; may be NULL
-};
+#include "collector/sample/observation.h"
 
 // Remembers the last socket's peer, which is slow to find. Zero it to begin.
 struct peer_cache {
   uint64_t inode;
   char peer[64];
 };
+// NULL unless it is a connected TCP or UDP socket.
+const char *peer_cache_find(struct peer_cache *peers, pid_t pid, int fd, uint64_t inode);
 
-struct call call_describe(struct program *program, pid_t tid, const struct observation *observation,
+// Of a running thread too; ARCH_NO_SYSCALL if it is in none.
+int call_number(struct proc *proc, const struct observation *observation);
+struct call call_describe(struct proc *proc, const struct observation *observation, int number,
                           struct peer_cache *peers);
-// The descriptor, if the thread sleeps in an epoll wait; else -1.
-int call_epoll_fd(const struct observation *observation);
+void call_clear(struct call *call);

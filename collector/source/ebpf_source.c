@@ -5,20 +5,36 @@
 
 #include "collector/source/budget.h"
 #include "collector/source/site_plans.h"
-#include "collector/tracee/census.h"
+#include "trace/each.h"
 
 #define DEFAULT_BUDGET 0.02
 
+struct held_event {
+  struct kernel_sender sender;
+  union {
+    struct event head;
+    struct event_queued largest;
+  };
+};
+
 struct ebpf {
-  struct session *session;
+  uv_loop_t *loop;
+  const struct clock *clock;
+  double share;
+  GHashTable *feeds;  // by pid
   struct tracer *tracer;
   struct tracer_costs costs;
-  struct tracee *(*adopt)(struct session *, pid_t);
+  // While the recorder has news to apply, the events that follow it are held back.
+  bool has_news, told_of_first;
+  struct ebpf_news news;
+  GQueue held;
+  int64_t lost;
   int64_t until_ns;
   size_t attaching, jobs;
 };
 
-struct feed {
+struct ebpf_feed {
+  struct feed feed;
   struct ebpf *ebpf;
   struct tracee *tracee;
   struct budget budget;
@@ -34,7 +50,7 @@ struct feed {
 struct job {
   uv_work_t request;
   struct ebpf *ebpf;
-  struct feed *source;  // NULL once that has closed, or for taking them off
+  struct ebpf_feed *source;  // NULL once that has closed, or for taking them off
   struct uprobes *uprobes;
   pid_t pid;
   int file, cause;
@@ -58,7 +74,7 @@ static void end_job(uv_work_t *request, int status);
 static struct job *start_job(const struct job *wanted) {
   struct job *job = g_memdup2(wanted, sizeof *job);
   job->ebpf->jobs++;
-  uv_queue_work(&job->ebpf->session->loop, &job->request, run_job, end_job);
+  uv_queue_work(job->ebpf->loop, &job->request, run_job, end_job);
   return job;
 }
 
@@ -66,24 +82,24 @@ static void take_off(struct ebpf *ebpf, struct uprobes *uprobes) {
   if (uprobes) start_job(&(struct job){.ebpf = ebpf, .uprobes = uprobes});
 }
 
-static void open_window(struct feed *source, struct uprobes *uprobes) {
+static void open_window(struct ebpf_feed *source, struct uprobes *uprobes) {
   struct tracee *tracee = source->tracee;
-  struct clock *clock = &tracee->program.context->clock;
+  const struct clock *clock = source->ebpf->clock;
   source->uprobes = uprobes;
   budget_open(&source->budget, clock_now(clock));
-  if (!tracee->program.libuv->has_pool) return;
-  pool_fold_set_traced(&tracee->pool, true, clock_now(clock));
-  census_pool(tracee, tracee->pool.used);
+  if (!tracee_libuv(tracee)->code->has_pool) return;
+  tracee_trace_work(tracee, true, clock_now(clock));
+  tracee_survey_pool(tracee);
 }
 
 static void end_job(uv_work_t *request, int status) {
   (void)status;
   g_autofree struct job *job = (struct job *)request;
-  struct feed *source = job->source;
+  struct ebpf_feed *source = job->source;
   job->ebpf->attaching -= job->count > 0;
   job->ebpf->jobs--;
   if (source) source->attaching = NULL;
-  if (!source || source->tracee->over) {
+  if (!source) {
     take_off(job->ebpf, job->uprobes);
   } else if (job->uprobes) {
     open_window(source, job->uprobes);
@@ -93,48 +109,49 @@ static void end_job(uv_work_t *request, int status) {
         "The kernel refused uprobes (%s), so there are no phases, and work is seen only while the pool is "
         "jammed; some kernels want CAP_SYS_ADMIN for them.",
         g_strerror(job->cause));
-    program_note(&source->tracee->program, note);
+    tracee_note(source->tracee, note);
   }
 }
 
-static void put_on(struct feed *source) {
-  const struct program *program = &source->tracee->program;
-  if (source->refused || source->attaching || !program->libuv || !program->libuv->site_count ||
-      source->budget.share <= 0)
+static void put_on(struct ebpf_feed *source) {
+  const struct libuv *libuv = tracee_libuv(source->tracee)->code;
+  if (source->refused || source->attaching || !libuv || !libuv->site_count || source->budget.share <= 0)
     return;
   struct job job = {.ebpf = source->ebpf,
                     .source = source,
-                    .pid = program->row.pid,
-                    .file = fcntl(image_fd(program->libuv->image), F_DUPFD_CLOEXEC, 0)};
-  job.count = plan_uprobes(program->libuv, job.places);
+                    .pid = tracee_pid(source->tracee),
+                    .file = fcntl(image_fd(libuv->image), F_DUPFD_CLOEXEC, 0)};
+  job.count = plan_uprobes(libuv, job.places);
   source->ebpf->attaching++;
   source->attaching = start_job(&job);
 }
 
-static void close_window(struct feed *source, int64_t ns) {
+static void close_window(struct ebpf_feed *source, int64_t ns) {
   take_off(source->ebpf, g_steal_pointer(&source->uprobes));
-  TRACEE_EACH_THREAD(source->tracee, thread) loop_fold_lose_phases(&thread->fold, ns);
-  pool_fold_set_traced(&source->tracee->pool, false, ns);
+  EACH_VALUE(struct thread, thread, tracee_threads(source->tracee)) thread_set_phased(thread, false, ns);
+  tracee_trace_work(source->tracee, false, ns);
 }
 
-static void note_sampling(struct feed *source, int64_t ns, bool last) {
+static void note_sampling(struct ebpf_feed *source, int64_t ns, bool last) {
   struct stretch *stretch = &source->sampled;
-  struct program *program = &source->tracee->program;
   bool sampling = source->budget.sampling;
-  if (!stretch->id && sampling)
-    *stretch = (struct stretch){.kind = STRETCH_SAMPLED, .process = program_id(program), .start_ns = ns};
-  if (!stretch->process || (stretch->id && sampling && !last && ns - stretch->end_ns < 50 * NS_PER_MS))
+  if (!stretch->id && sampling) *stretch = (struct stretch){.kind = STRETCH_SAMPLED, .start_ns = ns};
+  if ((!stretch->id && !sampling) ||
+      (stretch->id && sampling && !last && ns - stretch->end_ns < 50 * NS_PER_MS))
     return;
   stretch->end_ns = sampling ? ns : MAX(source->budget.opened_ns, stretch->start_ns);
-  trace_write_stretch(program->context->writer, stretch);
+  tracee_write_stretch(source->tracee, stretch);
   if (!sampling) *stretch = (struct stretch){0};
 }
 
-static void settle(void *context, int64_t ns) {
-  struct feed *source = context;
+static int64_t settle(struct feed *feed, int64_t ns) {
+  struct ebpf_feed *source = (struct ebpf_feed *)feed;
+  for (struct loop_hint hint; tracee_take_hint(source->tracee, &hint);)
+    tracer_hint(source->ebpf->tracer, hint.tid,
+                &(struct kernel_hint){hint.loop.address, hint.stack_pointer, hint.loop.epoll_fd, false});
   const struct tracer_costs *costs = &source->ebpf->costs;
   struct kernel_process hits = source->uprobes || source->ebpf->jobs
-                                   ? tracer_hits(source->ebpf->tracer, source->tracee->program.row.pid)
+                                   ? tracer_hits(source->ebpf->tracer, tracee_pid(source->tracee))
                                    : source->hits;
   if (hits.emulated_hits < source->hits.emulated_hits || hits.stepped_hits < source->hits.stepped_hits)
     hits = source->hits;  // it is exiting
@@ -143,114 +160,127 @@ static void settle(void *context, int64_t ns) {
   double tracepoints_ns = (double)source->waits * costs->wait_ns;
   source->hits = hits;
   source->waits = 0;
-  source->tracee->program.context->recording.target_cost_ns += (int64_t)(uprobes_ns + tracepoints_ns);
+  tracee_count_cost(source->tracee, (int64_t)(uprobes_ns + tracepoints_ns));
   if (source->uprobes) {
     if (!budget_spend(&source->budget, uprobes_ns, tracepoints_ns, ns)) close_window(source, ns);
   } else if (!source->attaching && budget_allows(&source->budget, tracepoints_ns, ns)) {
     put_on(source);
   }
   note_sampling(source, ns, false);
+  return INT64_MAX;
 }
 
-static void hint(void *context, struct thread *thread, uint64_t adopted, uint64_t stack_pointer) {
-  const struct feed *source = context;
-  (void)adopted;
-  tracer_hint(source->ebpf->tracer, thread->tid,
-              &(struct kernel_hint){thread->facts.address, stack_pointer, thread->facts.epoll_fd, false});
-}
-
-static int64_t close_source(void *context, int64_t ns) {
-  g_autofree struct feed *source = context;
+static int64_t close_source(struct feed *feed, int64_t ns, bool exited) {
+  (void)exited;
+  g_autofree struct ebpf_feed *source = (struct ebpf_feed *)feed;
+  g_hash_table_remove(source->ebpf->feeds, GINT_TO_POINTER(tracee_pid(source->tracee)));
   note_sampling(source, ns, true);
   if (source->attaching) source->attaching->source = NULL;
   take_off(source->ebpf, source->uprobes);
   return ns;
 }
 
-static const struct source_methods methods = {.hint = hint, .settle = settle, .close = close_source};
-
-void ebpf_source_start(struct ebpf *ebpf, struct tracee *tracee) {
-  double share = ebpf->session->options->budget;
-  struct feed *source = g_new(struct feed, 1);
-  *source =
-      (struct feed){.ebpf = ebpf,
-                    .tracee = tracee,
-                    .budget = budget_new(share != 0 ? share : DEFAULT_BUDGET, tracee->program.row.start_ns)};
-  tracee_set_source(tracee, &methods, source);
+struct feed *ebpf_source_start(struct ebpf *ebpf, struct tracee *tracee) {
+  static const struct feed_methods methods = {.settle = settle, .close = close_source};
+  struct ebpf_feed *source = g_new(struct ebpf_feed, 1);
+  *source = (struct ebpf_feed){.feed = {&methods},
+                               .ebpf = ebpf,
+                               .tracee = tracee,
+                               .budget = budget_new(ebpf->share, tracee_start_ns(tracee))};
+  g_hash_table_insert(ebpf->feeds, GINT_TO_POINTER(tracee_pid(tracee)), source);
+  return &source->feed;
 }
 
 // What came while only some of the uprobes were on is passed over.
-static bool in_window(const struct feed *source, int64_t ns) {
+static bool in_window(const struct ebpf_feed *source, int64_t ns) {
   return source->uprobes && ns >= source->budget.opened_ns;
 }
 
-static void take_loop_event(struct feed *source, pid_t tid, const struct event *event, int64_t ns) {
+static void take_loop_event(struct ebpf_feed *source, pid_t tid, const struct event *event, int64_t ns) {
   bool from_uprobe = event->kind <= EVENT_CLOSING || event->kind == EVENT_LEAVE;
   struct thread *thread = from_uprobe && !in_window(source, ns) ? NULL : tracee_thread(source->tracee, tid);
   if (!thread) return;
   source->waits += event->kind == EVENT_WAIT;
   // A wait that began before the uprobes came on ends in poll all the same.
-  if (event->kind == EVENT_WAKE && in_window(source, ns) && thread->fold.is_libuv &&
-      source->tracee->program.libuv->has_phases)
-    thread->fold.phased = true;
+  if (event->kind == EVENT_WAKE && in_window(source, ns) && tracee_libuv(source->tracee)->code->has_phases)
+    thread_set_phased(thread, true, ns);
   thread_event(thread, event, ns);
 }
 
-static void take_event(struct feed *source, struct kernel_sender sender, const struct event *event,
+static void take_event(struct ebpf_feed *source, struct kernel_sender sender, const struct event *event,
                        int64_t ns) {
   struct tracee *tracee = source->tracee;
-  tracee->rest_until_ns = 0;
+  tracee_stir(tracee);
   if (event->kind >= EVENT_QUEUED) {
-    if (tracee->pool.traced && in_window(source, ns))
-      pool_fold_event(&tracee->pool, (int32_t)sender.tid, event, ns);
-  } else if (event->kind == EVENT_EXEC) {
-    session_remove(source->ebpf->session, tracee, ns);
+    if (tracee_traces_work(tracee) && in_window(source, ns))
+      tracee_work_event(tracee, (pid_t)sender.tid, event, ns);
   } else if (event->kind == EVENT_EXIT) {
     tracee_end_thread(tracee, (pid_t)sender.tid, ns);
-    if (event->flags & EVENT_LAST_THREAD) session_remove(source->ebpf->session, tracee, ns);
-  } else {
+  } else if (event->kind != EVENT_EXEC) {
     take_loop_event(source, (pid_t)sender.tid, event, ns);
   }
 }
 
+static int64_t time_of(const struct ebpf *ebpf, const struct event *event) {
+  return MAX(clock_from_host(ebpf->clock, event->time), 0);
+}
+
+// False if the event must come again, once the recorder has had its news.
+static bool deliver(struct ebpf *ebpf, struct kernel_sender sender, const struct event *event) {
+  pid_t pid = (pid_t)sender.pid;
+  int64_t ns = time_of(ebpf, event);
+  struct ebpf_feed *source = g_hash_table_lookup(ebpf->feeds, GINT_TO_POINTER(pid));
+  bool stranger = !source && event->kind == EVENT_ADOPT && pid != getpid();
+  bool exits = event->kind == EVENT_EXIT && event->flags & EVENT_LAST_THREAD;
+  bool first = ebpf->told_of_first = stranger && !ebpf->told_of_first;
+  if (stranger && !first) tracer_hint(ebpf->tracer, (pid_t)sender.tid, &(struct kernel_hint){.mute = true});
+  if (source) take_event(source, sender, event, ns);
+  ebpf->has_news = first || exits || event->kind == EVENT_EXEC;
+  if (ebpf->has_news)
+    ebpf->news = (struct ebpf_news){first   ? EBPF_FIRST_WAIT
+                                    : exits ? EBPF_EXIT
+                                            : EBPF_EXEC,
+                                    pid, ns, (int)event->value, source != NULL};
+  return !first;
+}
+
 static bool consume(void *context, struct kernel_sender sender, const struct event *event) {
   struct ebpf *ebpf = context;
-  struct session *session = ebpf->session;
-  pid_t pid = (pid_t)sender.pid;
-  int64_t ns = MAX(clock_from_host(&session->context.clock, event->time), 0);
-  if (event->kind == EVENT_EXIT && event->flags & EVENT_LAST_THREAD)
-    session_note_exit(session, pid, (int)event->value);
-  struct tracee *tracee = session_find(session, pid);
-  if (!tracee && event->kind == EVENT_ADOPT && pid != getpid()) tracee = ebpf->adopt(session, pid);
-  if (tracee && tracee->methods == &methods) {
-    take_event(tracee->source, sender, event, ns);
-  } else if (tracee && event->kind == EVENT_ADOPT) {
-    tracer_hint(ebpf->tracer, (pid_t)sender.tid, &(struct kernel_hint){.mute = true});
-  } else if (tracee && event->kind == EVENT_EXEC) {
-    tracee->check_ns = 0;
+  if (ebpf->has_news || !deliver(ebpf, sender, event)) {
+    struct held_event *held = g_new0(struct held_event, 1);
+    held->sender = sender;
+    memcpy(&held->largest, event, MIN(event->words * sizeof(u64), sizeof held->largest));
+    g_queue_push_tail(&ebpf->held, held);
   }
   // Under load the ring never empties.
-  return ns <= ebpf->until_ns;
+  return !ebpf->has_news && time_of(ebpf, event) <= ebpf->until_ns;
 }
 
 // Whose events were dropped is not known, so every loop is taken up afresh.
-static void recover_from_loss(struct ebpf *ebpf, int64_t count, int64_t ns) {
-  EACH_VALUE(struct tracee, tracee, ebpf->session->tracees) {
-    if (tracee->methods != &methods) continue;
-    TRACEE_EACH_THREAD(tracee, thread) thread_gap(thread);
-    bool traced = tracee->pool.traced;
-    pool_fold_set_traced(&tracee->pool, false, ns);
-    pool_fold_set_traced(&tracee->pool, traced, ns);
-    tracee_lose(tracee, count, ns);
-    count = 0;
+static void recover_from_loss(struct ebpf *ebpf, int64_t ns) {
+  EACH_VALUE(struct ebpf_feed, source, ebpf->feeds) {
+    struct tracee *tracee = source->tracee;
+    EACH_VALUE(struct thread, thread, tracee_threads(tracee)) thread_gap(thread);
+    bool traced = tracee_traces_work(tracee);
+    tracee_trace_work(tracee, false, ns);
+    tracee_trace_work(tracee, traced, ns);
+    tracee_lose(tracee, ebpf->lost, ns);
+    ebpf->lost = 0;
   }
-  ebpf->session->context.recording.lost_events += count;
 }
 
-void ebpf_drain(struct ebpf *ebpf, int64_t ns) {
+bool ebpf_drain(struct ebpf *ebpf, int64_t ns, struct ebpf_news *news) {
   ebpf->until_ns = ns;
-  uint64_t lost = tracer_drain(ebpf->tracer);
-  if (lost) recover_from_loss(ebpf, (int64_t)lost, ns);
+  ebpf->has_news = false;
+  for (struct held_event *held; !ebpf->has_news && (held = g_queue_peek_head(&ebpf->held));)
+    if (deliver(ebpf, held->sender, &held->head)) g_free(g_queue_pop_head(&ebpf->held));
+  if (!ebpf->has_news && !ebpf->lost) ebpf->lost = (int64_t)tracer_drain(ebpf->tracer);
+  if (!ebpf->has_news && ebpf->lost) recover_from_loss(ebpf, ns);
+  *news = ebpf->news;
+  if (ebpf->has_news || !ebpf->lost) return ebpf->has_news;
+  *news = (struct ebpf_news){.kind = EBPF_LOSS, .value = ebpf->lost};
+  ebpf->lost = 0;
+  return true;
 }
 
 // Our own code, wherever it was loaded from.
@@ -261,23 +291,27 @@ static struct tracer_self find_self(struct proc *self) {
   return (struct tracer_self){image_fd(image), address - offset};
 }
 
-bool ebpf_open(struct session *session, struct tracee *(*adopt)(struct session *, pid_t), GError **error) {
-  if (session->ebpf) return true;
+struct ebpf *ebpf_open(uv_loop_t *loop, const struct clock *clock, double budget, GError **error) {
   g_autofree struct ebpf *ebpf = g_new(struct ebpf, 1);
-  *ebpf = (struct ebpf){.session = session, .adopt = adopt};
+  *ebpf = (struct ebpf){.loop = loop, .clock = clock, .share = budget != 0 ? budget : DEFAULT_BUDGET};
   g_autoptr(proc_t) self = proc_open(getpid(), NULL);
   const char *problem = NULL;
   ebpf->tracer = tracer_open(find_self(self), consume, ebpf, &problem);
-  if (!ebpf->tracer) return fail(error, "%s", problem);
+  if (!ebpf->tracer) {
+    (void)fail(error, "%s", problem);
+    return NULL;
+  }
   ebpf->costs = tracer_costs(ebpf->tracer);
-  session->ebpf = g_steal_pointer(&ebpf);
-  return true;
+  ebpf->feeds = g_hash_table_new(NULL, NULL);
+  return g_steal_pointer(&ebpf);
 }
 
 void ebpf_close(struct ebpf *ebpf) {
   if (!ebpf) return;
-  while (ebpf->jobs) uv_run(&ebpf->session->loop, UV_RUN_ONCE);
+  while (ebpf->jobs) uv_run(ebpf->loop, UV_RUN_ONCE);
   tracer_close(ebpf->tracer);
+  g_hash_table_unref(ebpf->feeds);
+  g_queue_clear_full(&ebpf->held, g_free);
   g_free(ebpf);
 }
 

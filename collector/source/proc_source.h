@@ -2,8 +2,6 @@
 // still is.
 #pragma once
 
-#include "collector/tracee/tracee.h"
+#include "collector/source/feed.h"
 
-void proc_source_start(struct tracee *tracee);
-// Whether enough has been seen to say what each loop and the pool are doing.
-bool proc_source_is_done(const struct tracee *tracee);
+struct feed *proc_source_start(struct tracee *tracee, const struct clock *clock);

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "collector/proc/procfs.h"
+#include "collector/sample/perf.h"
 #include "collector/source/ring_file.h"
 #include "collector/source/ring_reader.h"
+#include "trace/each.h"
 
 // As `make bench` finds it.
 #define EVENT_COST_IN_CLOCK_READS 1.3
@@ -14,10 +16,14 @@
 // A pass is kept short, so that samples are taken and greetings answered in time even while we catch up.
 enum { CHUNKS_A_PASS = 128, FEWEST_CHUNKS = 2, MAX_LOSS = 1 << 30 };
 
+// Of all rings, which share the chunks of a pass.
+static size_t open_streams;
+
 struct stream {
   struct ring_cursor cursor;
   pid_t tid;  // ours; 0 until it is first read
   uint32_t their_tid;
+  bool of_loop;
   uint64_t dropped;      // that have been counted
   uint32_t gap_dropped;  // as the last EVENT_GAP had it
 };
@@ -30,12 +36,13 @@ struct work_entry {
 };
 
 struct ring_source {
+  struct feed feed;
   struct tracee *tracee;
   struct clock *clock;
   int fd;
   struct ring *ring;
   uint32_t session, sample_count;
-  bool launched, same_pids, use_counter, told_of_refusal, work_lost;
+  bool launched, samples_itself, exited, same_pids, use_counter, told_of_refusal, work_lost;
   int64_t time_offset_ns;
   uint64_t streamless;
   double event_cost_ns;
@@ -62,7 +69,7 @@ static inline int64_t our_time(struct ring_source *source, uint64_t time) {
 
 // A thread that has ended keeps the number that it knew itself by.
 static pid_t our_tid(const struct ring_source *source, uint32_t theirs) {
-  pid_t pid = source->tracee->program.row.pid;
+  pid_t pid = tracee_pid(source->tracee);
   g_autoptr(GArray) tids = source->same_pids ? NULL : procfs_list(TRACEE_MAX_THREADS, "%d/task", pid);
   for (guint index = tids ? tids->len : 0; index--;) {
     char status[4096];
@@ -119,7 +126,7 @@ static void fold_work(struct ring_source *source, int64_t ns) {
     struct work_entry entry = g_array_index(source->work_entries, struct work_entry, index);
     const struct event *event = (const struct event *)&g_array_index(words, u64, entry.word);
     if (entry.ns <= ns) {
-      pool_fold_event(&source->tracee->pool, entry.tid, event, entry.ns);
+      tracee_work_event(source->tracee, entry.tid, event, entry.ns);
       continue;
     }
     entry.word = source->work_words->len;
@@ -130,10 +137,9 @@ static void fold_work(struct ring_source *source, int64_t ns) {
 }
 
 static void restart_pool(struct ring_source *source, int64_t ns) {
-  struct pool_fold *pool = &source->tracee->pool;
-  const struct libuv *libuv = source->tracee->program.libuv;
-  pool_fold_set_traced(pool, false, ns);
-  pool_fold_set_traced(pool, source->ring->redirected && libuv && libuv->has_pool, ns);
+  const struct libuv *libuv = tracee_libuv(source->tracee)->code;
+  tracee_trace_work(source->tracee, false, ns);
+  tracee_trace_work(source->tracee, source->ring->redirected && libuv && libuv->has_pool, ns);
 }
 
 static void gap_in_thread(const struct ring_source *source, pid_t tid) {
@@ -141,13 +147,22 @@ static void gap_in_thread(const struct ring_source *source, pid_t tid) {
   if (thread) thread_gap(thread);
 }
 
+static void forget_stream(void *data) {
+  struct stream *stream = data;
+  open_streams -= stream->of_loop;
+  *stream = (struct stream){0};
+}
+
 // Returns the moment up to which the stream has been read.
 static int64_t read_stream(struct ring_source *source, u32 index, enum stream_state kind, int64_t ns) {
   struct ring_stream *shared = &source->ring->streams[index];
   struct stream *stream = source->stream = &g_array_index(source->streams, struct stream, index);
-  if (!stream->tid) stream->tid = our_tid(source, stream->their_tid = shared->tid);
-  size_t share = CHUNKS_A_PASS / MAX(source->tracee->program.context->live_threads, 1);
-  size_t limit = kind == STREAM_LOOP && !source->tracee->over ? MAX(share, FEWEST_CHUNKS) : RING_CHUNKS;
+  if (!stream->tid) {
+    stream->tid = our_tid(source, stream->their_tid = shared->tid);
+    open_streams += stream->of_loop = kind == STREAM_LOOP;
+  }
+  size_t share = CHUNKS_A_PASS / MAX(open_streams, 1);
+  size_t limit = kind == STREAM_LOOP && !source->exited ? MAX(share, FEWEST_CHUNKS) : RING_CHUNKS;
   // Read first: a stream that closes forgets it.
   uint64_t dropped = shared->dropped;
   enum ring_progress progress =
@@ -159,15 +174,14 @@ static int64_t read_stream(struct ring_source *source, u32 index, enum stream_st
                 progress == RING_BROKEN ? 1 : (int64_t)MIN(dropped - stream->dropped, MAX_LOSS), ns);
   stream->dropped = MAX(dropped, stream->dropped);
   if (progress == RING_BROKEN)
-    program_note(&source->tracee->program,
-                 "It overwrote its ring, so some of its threads are no longer shown.");
+    tracee_note(source->tracee, "It overwrote its ring, so some of its threads are no longer shown.");
   // Where events are still being dropped, no EVENT_GAP has said so yet.
   if (kind == STREAM_LOOP && progress != RING_BEHIND &&
       ((int32_t)((uint32_t)dropped - stream->gap_dropped) > 0 || progress == RING_BROKEN)) {
     gap_in_thread(source, stream->tid);
     stream->gap_dropped = (uint32_t)dropped;
   }
-  if (progress == RING_CLOSED) *stream = (struct stream){0};
+  if (progress == RING_CLOSED) forget_stream(stream);
   source->work_lost |= lost && kind == STREAM_WORK;
   return progress == RING_BEHIND ? MIN(source->stream_reached_ns, ns) : ns;
 }
@@ -181,7 +195,7 @@ static void begin_session(struct ring_source *source) {
   source->sample_count = ring->sample_count - 1;
   clock_update(source->clock);
   ring->use_counter = source->use_counter;
-  ring->self_sampling = source->tracee->samples_itself;
+  ring->self_sampling = source->samples_itself;
   ring->collector_pid = source->same_pids ? (u32)getpid() : 0;
   ring->came_later = !source->launched;
   ring->second = (u64)((double)NS_PER_S / (source->use_counter ? source->clock->ns_per_count : 1));
@@ -191,19 +205,19 @@ static void begin_session(struct ring_source *source) {
 
 // The program gave up on us, as when we were stopped. How much it would have written is not known.
 static void resume_session(struct ring_source *source, int64_t ns) {
-  TRACEE_EACH_THREAD(source->tracee, thread) thread_gap(thread);
+  EACH_VALUE(struct thread, thread, tracee_threads(source->tracee)) thread_gap(thread);
   tracee_lose(source->tracee, 1, ns);
   restart_pool(source, ns);
   begin_session(source);
 }
 
-static int64_t drain(void *context, int64_t ns) {
-  struct ring_source *source = context;
+static int64_t drain(struct feed *feed, int64_t ns) {
+  struct ring_source *source = (struct ring_source *)feed;
   struct ring *ring = source->ring;
   struct tracee *tracee = source->tracee;
   ring->heartbeat = their_now(source);
   if (ring->session != source->session) resume_session(source, ns);
-  if (ring->redirected && !tracee->pool.traced) restart_pool(source, tracee->seen_ns);
+  if (ring->redirected && !tracee_traces_work(tracee)) restart_pool(source, tracee_seen_ns(tracee));
   u32 count = ring->stream_count;
   count = MIN(count, RING_STREAMS);
   if (count > source->streams->len) g_array_set_size(source->streams, count);
@@ -213,7 +227,7 @@ static int64_t drain(void *context, int64_t ns) {
   for (u32 index = 0; index < count && source->work_words->len < (guint)RING_CHUNKS * RING_CHUNK_WORDS;
        index++)
     if (ring->streams[index].state == STREAM_WORK) read_stream(source, index, STREAM_WORK, ns);
-  fold_work(source, tracee->over ? INT64_MAX : ns);
+  fold_work(source, source->exited ? INT64_MAX : ns);
   if (source->work_lost) restart_pool(source, ns);
   source->work_lost = false;
   for (u32 index = 0; index < count; index++) {
@@ -225,9 +239,8 @@ static int64_t drain(void *context, int64_t ns) {
   if (streamless > source->streamless)
     tracee_lose(tracee, (int64_t)MIN(streamless - source->streamless, MAX_LOSS), ns);
   source->streamless = MAX(streamless, source->streamless);
-  tracee->program.context->recording.target_cost_ns +=
-      (int64_t)((double)source->events * source->event_cost_ns);
-  if (source->events || source->work_entries->len || reached < ns) tracee->rest_until_ns = 0;
+  tracee_count_cost(tracee, (int64_t)((double)source->events * source->event_cost_ns));
+  if (source->events || source->work_entries->len || reached < ns) tracee_stir(tracee);
   source->events = 0;
   return reached;
 }
@@ -242,20 +255,17 @@ static void take_sample(struct ring_source *source, const struct ring_mailbox *m
   size_t size = *(volatile const u64 *)&mailbox->stack_size;
   if (!thread || size > RING_STACK_SIZE) return;
   g_autofree uint8_t *stack = g_memdup2(mailbox->stack, size);
-  struct observation observation = {
-      .time_ns = our_time(source, mailbox->time),
-      .state = THREAD_RUNNING,
-      .syscall = SYSCALL_NONE,
-      .snapshot = {.known = (1 << REGISTER_COUNT) - 1, .stack = stack, .stack_size = size}};
-  memcpy(observation.snapshot.registers, mailbox->registers, sizeof observation.snapshot.registers);
-  observation_take_arguments(&observation);
-  watch_observe(&thread->watch, &observation);
+  uint64_t registers[REGISTER_COUNT];
+  memcpy(registers, mailbox->registers, sizeof registers);
+  struct observation observation =
+      observation_of_running(thread_tid(thread), our_time(source, mailbox->time), registers, stack, size);
+  sampler_observe(thread_sampler(thread), &observation);
 }
 
-static void collect(void *context) {
-  struct ring_source *source = context;
+static void collect(struct feed *feed) {
+  struct ring_source *source = (struct ring_source *)feed;
   struct ring *ring = source->ring;
-  if (!source->tracee->samples_itself || ring->sample_count == source->sample_count) return;
+  if (!source->samples_itself || ring->sample_count == source->sample_count) return;
   source->sample_count = ring->sample_count;
   for (struct ring_mailbox *mailbox = ring->mailboxes; mailbox < ring->mailboxes + RING_MAILBOXES;
        mailbox++) {
@@ -265,45 +275,45 @@ static void collect(void *context) {
   }
 }
 
-static void settle(void *context, int64_t ns) {
-  struct ring_source *source = context;
+static void pass_hint(struct ring_source *source, const struct loop_hint *hint) {
+  for (guint index = 0; hint->adopted && index < source->streams->len; index++) {
+    struct ring_stream *stream = &source->ring->streams[index];
+    if (g_array_index(source->streams, struct stream, index).tid != hint->tid || stream->state != STREAM_LOOP)
+      continue;
+    stream->hint_loop = hint->loop.address;
+    stream->hint_adopted = hint->adopted;
+  }
+}
+
+static int64_t settle(struct feed *feed, int64_t ns) {
+  struct ring_source *source = (struct ring_source *)feed;
   (void)ns;
+  for (struct loop_hint hint; tracee_take_hint(source->tracee, &hint);) pass_hint(source, &hint);
   int refusal = (int)source->ring->redirect_errno;
   if (refusal && !source->told_of_refusal) {
     g_autofree char *note = g_strdup_printf(
         "Its code could not be changed (%s), so ticks and stalls come from its epoll calls, with no phases "
         "or work.",
         g_strerror(refusal));
-    program_note(&source->tracee->program, note);
+    tracee_note(source->tracee, note);
     source->told_of_refusal = true;
   }
-  for (guint index = 0; source->tracee->samples_itself && index < source->streams->len; index++) {
+  for (guint index = 0; source->samples_itself && index < source->streams->len; index++) {
     const struct thread *thread =
         tracee_find_thread(source->tracee, g_array_index(source->streams, struct stream, index).tid);
-    u32 wanted = thread && thread->watch.active ? (u32)(thread->watch.period_ns / NS_PER_US) : 0;
+    u32 wanted = thread ? (u32)(sampler_period_ns(thread_sampler(thread)) / NS_PER_US) : 0;
     if (source->ring->streams[index].sample_period_us != wanted)
       source->ring->streams[index].sample_period_us = wanted;
   }
+  return INT64_MAX;
 }
 
-static void hint(void *context, struct thread *thread, uint64_t adopted, uint64_t stack_pointer) {
-  struct ring_source *source = context;
-  (void)stack_pointer;
-  for (guint index = 0; adopted && index < source->streams->len; index++) {
-    struct ring_stream *stream = &source->ring->streams[index];
-    if (g_array_index(source->streams, struct stream, index).tid != thread->tid ||
-        stream->state != STREAM_LOOP)
-      continue;
-    stream->hint_loop = thread->facts.address;
-    stream->hint_adopted = adopted;
-  }
-}
-
-static int64_t close_source(void *context, int64_t ns) {
-  struct ring_source *source = context;
+static int64_t close_source(struct feed *feed, int64_t ns, bool exited) {
+  struct ring_source *source = (struct ring_source *)feed;
   struct ring *ring = source->ring;
-  if (source->tracee->over) {
-    drain(source, ns);
+  if (exited) {
+    source->exited = true;
+    drain(feed, ns);
     if (ring->exit_time) ns = our_time(source, ring->exit_time);
   }
   ring->session = 0;
@@ -316,41 +326,41 @@ static int64_t close_source(void *context, int64_t ns) {
   return ns;
 }
 
-static const struct source_methods methods = {hint, collect, drain, settle, close_source};
+static const struct feed_methods methods = {collect, drain, settle, close_source};
 
-bool ring_source_start(struct tracee *tracee, int handle, bool launched) {
+struct feed *ring_source_start(struct tracee *tracee, struct clock *clock, int handle, bool launched) {
   int fd;
   struct ring *ring = ring_file_map(handle, &fd);
-  if (!ring) return false;
-  struct program *program = &tracee->program;
-  struct clock *clock = &program->context->clock;
+  if (!ring) return NULL;
   struct ring_source *source = g_new(struct ring_source, 1);
-  *source = (struct ring_source){.tracee = tracee,
+  *source = (struct ring_source){.feed = {&methods},
+                                 .tracee = tracee,
+                                 .samples_itself = perf_access() != PERF_FULL,
                                  .clock = clock,
                                  .fd = fd,
                                  .ring = ring,
                                  .launched = launched,
                                  .use_counter = clock->has_counter,
-                                 .same_pids = procfs_shares_namespace(program->row.pid, "pid"),
-                                 .time_offset_ns = procfs_monotonic_offset(program->row.pid),
+                                 .same_pids = procfs_shares_namespace(tracee_pid(tracee), "pid"),
+                                 .time_offset_ns = procfs_monotonic_offset(tracee_pid(tracee)),
                                  .event_cost_ns = EVENT_COST_IN_CLOCK_READS * clock_read_cost_ns(clock),
                                  .streams = g_array_new(FALSE, TRUE, sizeof(struct stream)),
                                  .work_entries = g_array_new(FALSE, FALSE, sizeof(struct work_entry)),
                                  .work_words = g_array_new(FALSE, FALSE, sizeof(u64))};
-  tracee->samples_itself = sampler_perf_access() != PERF_FULL;
-  tracee_set_source(tracee, &methods, source);
+  g_array_set_clear_func(source->streams, forget_stream);
+  if (source->samples_itself) tracee_samples_itself(tracee);
   begin_session(source);
   restart_pool(source, 0);
-  if (!launched && !ring->redirected && program->libuv)
-    program_note(program,
-                 "It was started without loopscope, so its library reports epoll calls only: a stall's phase "
-                 "comes from its stack, and work is seen only while the pool is jammed. With sudo, --ebpf "
-                 "shows both.");
-  return true;
+  if (!launched && !ring->redirected && tracee_libuv(tracee)->code)
+    tracee_note(tracee,
+                "It was started without loopscope, so its library reports epoll calls only: a stall's phase "
+                "comes from its stack, and work is seen only while the pool is jammed. With sudo, --ebpf "
+                "shows both.");
+  return &source->feed;
 }
 
-bool ring_source_is(const struct tracee *tracee, int fd) {
+bool ring_source_is(const struct feed *feed, int fd) {
   struct stat ours, theirs;
-  return tracee->methods == &methods && fstat(((const struct ring_source *)tracee->source)->fd, &ours) == 0 &&
+  return feed->methods == &methods && fstat(((const struct ring_source *)feed)->fd, &ours) == 0 &&
          fstat(fd, &theirs) == 0 && ours.st_ino == theirs.st_ino;
 }

@@ -2,6 +2,7 @@
 
 #include "collector/proc/procfs.h"
 #include "collector/proc/sockets.h"
+#include "collector/tracee/internal.h"
 
 #define FIRST_SCAN_NS (100 * NS_PER_MS)
 #define LONGEST_SCAN_PERIOD_NS (10 * NS_PER_S)
@@ -49,8 +50,8 @@ static bool is_file_ring(pid_t pid, int fd, const char *link) {
 }
 
 // Listeners are opened early, so they are among the first descriptors.
-static void scan(struct backlog *backlog, struct program *program) {
-  pid_t pid = program->row.pid;
+static void scan(struct backlog *backlog, struct tracee *tracee) {
+  pid_t pid = tracee->pid;
   g_autoptr(GArray) descriptors = procfs_list(MAX_DESCRIPTORS, "%d/fd", pid), listeners = NULL;
   g_array_set_size(backlog->sockets, 0);
   for (guint index = 0; index < descriptors->len; index++) {
@@ -60,10 +61,10 @@ static void scan(struct backlog *backlog, struct program *program) {
     if (inode && !listeners) listeners = sockets_list_listeners(pid);
     if (inode && find_listener(listeners, inode))
       g_array_append_vals(backlog->sockets, &(struct listening){fd, inode}, 1);
-    if (link && program->libuv && is_file_ring(pid, fd, link))
-      program_note(program,
-                   "Its file requests go through io_uring and never reach the pool, so they are not shown as "
-                   "work; UV_USE_IO_URING=0 sends them there.");
+    if (link && tracee_libuv(tracee)->code && is_file_ring(pid, fd, link))
+      tracee_note(tracee,
+                  "Its file requests go through io_uring and never reach the pool, so they are not shown as "
+                  "work; UV_USE_IO_URING=0 sends them there.");
   }
 }
 
@@ -72,14 +73,14 @@ static void poll_listeners(const struct backlog *backlog, struct tracee *tracee)
   bool busy = false;
   TRACEE_EACH_THREAD(tracee, thread)
   busy |= thread->fold.observed && !(thread->fold.waiting && thread->fold.wait_timeout_ns);
-  g_autoptr(GArray) listeners =
-      backlog->sockets->len && busy ? sockets_list_listeners(tracee->program.row.pid) : NULL;
+  g_autoptr(GArray) listeners = backlog->sockets->len && busy ? sockets_list_listeners(tracee->pid) : NULL;
   TRACEE_EACH_THREAD(tracee, thread) {
     if (!busy && backlog->sockets->len && thread->fold.backlog == 0) continue;
     thread->fold.backlog = UNMEASURED;
     for (guint index = 0; !thread->ignored && index < backlog->sockets->len; index++) {
       const struct listening *socket = &g_array_index(backlog->sockets, struct listening, index);
-      if (thread->facts.address && !memory_loop_watches(&tracee->program, thread->facts.address, socket->fd))
+      if (thread->facts.address &&
+          !libuv_loop_watches(tracee_libuv(tracee), thread->facts.address, socket->fd))
         continue;
       const struct listener *listener = listeners ? find_listener(listeners, socket->inode) : NULL;
       thread->fold.backlog = MAX(thread->fold.backlog, 0) + (listener ? listener->waiting : 0);
@@ -94,11 +95,11 @@ static int64_t after_rest(int64_t ns, int64_t least_ns, int64_t cpu_before_ns) {
 }
 
 void backlog_update(struct backlog *backlog, struct tracee *tracee, int64_t ns) {
-  int64_t age = ns - tracee->program.row.start_ns;
+  int64_t age = ns - tracee_start_ns(tracee);
   if (ns < backlog->poll_ns || age < FIRST_SCAN_NS) return;
   if (ns >= backlog->scan_ns) {
     int64_t before = clock_own_cpu_ns();
-    scan(backlog, &tracee->program);
+    scan(backlog, tracee);
     // A server's first listener is not kept waiting.
     backlog->scan_ns =
         backlog->sockets->len ? after_rest(ns, age, before) : ns + MIN(age, LONGEST_SCAN_PERIOD_NS);

@@ -1,16 +1,17 @@
 // Looks at every thread of a process, to find what no event will tell: a loop that was already waiting or
-// hung, and work that was already queued or running.
+// hung, and work that was already running.
 #pragma once
 
 #include "collector/tracee/tracee.h"
 
-void census_take(struct tracee *tracee);
-// A while after that, for a process that has shown no loop: its first thread is taken to be a busy one.
-void census_guess(struct tracee *tracee);
-// The pool alone, for which no thread need be looked at unless `workers_too`.
-void census_pool(struct tracee *tracee, bool workers_too);
+struct census {
+  int64_t due_ns;
+  int64_t guess_ns;  // when a process that has still shown no loop is taken to have a busy one
+};
 
-// Calls `observe` once for each of these threads (ints) of which a snapshot can be had within a few
-// milliseconds.
-void census_observe(struct program *program, const GArray *tids,
-                    void (*observe)(void *context, pid_t tid, const struct observation *), void *context);
+struct census census_new(void);
+// Does what is due, and says when more will be.
+void census_update(struct tracee *tracee, int64_t ns);
+int64_t census_due_ns(const struct census *census);
+// Appends a struct sighting for each of the pool's threads that is running something.
+void census_find_work(struct tracee *tracee, GArray *sightings);

@@ -1,8 +1,10 @@
 #include "collector/tracee/thread.h"
 
+#include "collector/libuv/handles.h"
 #include "collector/proc/procfs.h"
+#include "collector/tracee/internal.h"
 
-enum { SEARCH_ATTEMPTS = 10, MAX_OPEN_SPANS = 256 };
+enum { MAX_OPEN_SPANS = 256 };
 
 struct open_span {
   char *name;
@@ -10,17 +12,15 @@ struct open_span {
 };
 
 static void write_row(struct thread *thread) {
-  struct program *program = thread->program;
+  struct tracee *tracee = thread->tracee;
   char comm[64];
-  if (!thread->name && thread->tid != program->row.pid && !program->is_node &&
-      procfs_read(comm, sizeof comm, "%d/task/%d/comm", program->row.pid, thread->tid) > 0)
+  if (!thread->name && thread->tid != tracee->pid && !tracee->identity.runtime->has_workers &&
+      procfs_read(comm, sizeof comm, "%d/task/%d/comm", tracee->pid, thread->tid) > 0)
     thread->name = g_strdup(g_strchomp(comm));
   if (thread->row.start_ns == UNMEASURED) thread->row.start_ns = thread->seen_ns;
-  program->context->loop_count += !thread->row.id;
-  thread->row.process = program_id(program);
-  thread->row.name = thread->name ? thread->name : thread->tid == program->row.pid ? "main" : "worker";
+  thread->row.name = thread->name ? thread->name : thread->tid == tracee->pid ? "main" : "worker";
   thread->row.handles = thread->handles;
-  trace_write_loop(program->context->writer, &thread->row);
+  rows_write_loop(tracee->rows, &thread->row);
 }
 
 int64_t thread_loop_id(struct thread *thread) {
@@ -28,70 +28,55 @@ int64_t thread_loop_id(struct thread *thread) {
   return thread->row.id;
 }
 
-static int64_t loop_id(void *thread) {
-  return thread_loop_id(thread);
-}
-
-// A thread that never ran a loop leaves nothing in the trace, unless it hung.
-static bool is_worth_a_row(const struct thread *thread) {
+bool thread_is_shown(const struct thread *thread) {
   return thread->row.id || thread->facts.epoll_fd >= 0;
 }
 
 static void on_tick(void *owner, const struct tick *tick) {
   struct thread *thread = owner;
-  if (G_UNLIKELY(!thread->row.id && !is_worth_a_row(thread)) || thread->program->row.source == SOURCE_PROC)
-    return;
+  if (G_UNLIKELY(!thread->row.id && !thread_is_shown(thread)) || thread->dumped) return;
   if (G_UNLIKELY(tick->segment_ns[SEGMENT_UNPHASED] && tick->iterations && thread->fold.is_libuv &&
                  !thread->fold.counts_iterations && !thread->row.ticks_estimated)) {
     thread->row.ticks_estimated = true;
     write_row(thread);
   }
-  trace_write_tick(thread->program->context->writer, thread_loop_id(thread), tick);
+  rows_write_tick(thread->tracee->rows, thread_loop_id(thread), tick);
 }
 
-static void on_span(void *owner, const struct span *span) {
-  struct thread *thread = owner;
-  watch_span_ended(&thread->watch, span, thread->ending);
+static void on_span(void *thread, const struct span *span) {
+  monitor_span_ended(thread, span);
 }
 
 static void clear_span(void *span) {
   g_free(((struct open_span *)span)->name);
 }
 
-struct thread *thread_new(struct program *program, const struct hinter *hinter,
-                          const struct pool_history *pool, pid_t tid) {
+struct thread *thread_new(struct tracee *tracee, pid_t tid) {
   struct thread *thread = g_new(struct thread, 1);
-  int64_t threshold_ns = program->context->recording.threshold_ns;
-  *thread = (struct thread){.program = program,
-                            .hinter = hinter,
+  const struct tracee_setup *setup = tracee->setup;
+  *thread = (struct thread){.tracee = tracee,
                             .tid = tid,
                             .ignored = true,
-                            .seen_ns = program->row.start_ns,
+                            .dumped = tracee_is_dumped(tracee),
+                            .seen_ns = tracee_start_ns(tracee),
                             .facts.epoll_fd = -1,
                             .row = {.tid = tid, .start_ns = UNMEASURED, .end_ns = UNMEASURED},
                             .fold = {.owner = thread,
                                      .on_tick = on_tick,
                                      .on_span = on_span,
-                                     .stall_ns = threshold_ns,
-                                     .pool = pool,
+                                     .stall_ns = setup->threshold_ns,
+                                     .pool = &tracee->pool.fold.history,
                                      .backlog = UNMEASURED},
-                            .watch = {.program = program,
-                                      .fold = &thread->fold,
-                                      .tid = tid,
-                                      .is_worker = tid != program->row.pid,
-                                      .owner = thread,
-                                      .loop_id = loop_id},
+                            .sampler = sampler_new(setup->sampling, &tracee->resolver, tid, &thread->facts,
+                                                   setup->threshold_ns, tracee->samples_itself),
+                            .monitor.latest_phase = PHASE_UNKNOWN,
                             .open_spans = g_array_new(FALSE, FALSE, sizeof(struct open_span))};
   g_array_set_clear_func(thread->open_spans, clear_span);
-  watch_init(&thread->watch);
-  program->context->live_threads++;
   return thread;
 }
 
 static void annotate(struct thread *thread, const char *name, bool counter, int64_t ns, int64_t value) {
-  trace_write_annotation(
-      thread->program->context->writer,
-      &(struct annotation){program_id(thread->program), thread->tid, name, counter, ns, value});
+  rows_write_annotation(thread->tracee->rows, (struct annotation){0, thread->tid, name, counter, ns, value});
 }
 
 static void end_span(struct thread *thread, int64_t ns) {
@@ -109,87 +94,18 @@ void thread_free(struct thread *thread, int64_t ns, bool ongoing) {
   thread->ending = ongoing;
   ns = MAX(ns, thread->fold.last_ns);
   loop_fold_stop(&thread->fold, ns);
-  watch_clear(&thread->watch, ongoing);
+  monitor_clear(thread);
   while (thread->open_spans->len) end_span(thread, ns);
-  if (is_worth_a_row(thread)) {
-    trace_write_open_tick(thread->program->context->writer, thread_loop_id(thread), NULL, 0);
+  if (thread_is_shown(thread)) {
+    rows_write_open_tick(thread->tracee->rows, thread_loop_id(thread), NULL, 0);
     thread->row.end_ns = ns;
     write_row(thread);
   }
-  thread->program->context->live_threads--;
+  sampler_free(thread->sampler);
   g_array_unref(thread->open_spans);
   g_free(thread->name);
   g_free(thread->handles);
   g_free(thread);
-}
-
-// Node measures idle time in the loops that run JavaScript, and in none of its helpers.
-static bool is_helper(const struct thread *thread, const struct loop_facts *facts) {
-  return thread->program->is_node && !facts->counts_idle;
-}
-
-static void take_loop(struct thread *thread, const struct loop_facts *facts, int64_t ns) {
-  const struct libuv *libuv = thread->program->libuv;
-  thread->facts = *facts;
-  thread->ignored = false;
-  thread->fold.is_libuv = facts->address != 0;
-  thread->fold.counts_iterations = facts->address && libuv && libuv->counts_iterations;
-  if (thread->row.start_ns == UNMEASURED) thread->row.start_ns = ns;
-}
-
-static void resolve(struct thread *thread, int64_t ns) {
-  struct program *program = thread->program;
-  const struct event_adopt *adopt = &thread->unresolved;
-  struct loop_facts facts = {.address = adopt->loop,
-                             .epoll_fd = (int)adopt->head.value,
-                             .counts_idle = adopt->head.flags & EVENT_COUNTS_IDLE};
-  struct loop_facts found;
-  bool sought = !adopt->loop && program->libuv;
-  if (sought && memory_find_waiting_loop(program, adopt->stack_pointer, facts.epoll_fd, &found))
-    facts = found;
-  // The thread may have moved on, so that its stack shows the loop only at some later look.
-  thread->attempts_left = sought && !facts.address ? thread->attempts_left - 1 : 0;
-  if (is_helper(thread, &facts)) {
-    thread->ignored = true;
-    return;
-  }
-  take_loop(thread, &facts, ns);
-  if (!adopt->loop && thread->hinter->hint)
-    thread->hinter->hint(thread->hinter->source, thread, adopt->head.time, adopt->stack_pointer);
-}
-
-static void on_adopt(struct thread *thread, const struct event_adopt *adopt, int64_t ns) {
-  // A loop of the program's own that embeds a libuv one comes back at every turn.
-  bool known = !adopt->loop && adopt->head.value == thread->unresolved.head.value &&
-               adopt->stack_pointer == thread->unresolved.stack_pointer && thread->unresolved_is_bare;
-  // A libuv may have come by dlopen.
-  if (!known && !thread->program->libuv && !thread->examined) program_examine(thread->program, 0);
-  thread->examined = true;
-  if (known) {
-    take_loop(thread, &(struct loop_facts){.epoll_fd = (int)adopt->head.value}, ns);
-  } else if (adopt->loop) {
-    struct event_adopt bare = thread->unresolved;
-    thread->unresolved = *adopt;
-    resolve(thread, ns);
-    thread->unresolved = bare;
-  } else {
-    thread->unresolved = *adopt;
-    thread->attempts_left = SEARCH_ATTEMPTS;
-    resolve(thread, ns);
-    thread->unresolved_is_bare = !thread->ignored && !thread->facts.address;
-  }
-  if (!thread->ignored) loop_fold_event(&thread->fold, &adopt->head, ns);
-}
-
-void thread_found(struct thread *thread, const struct loop_facts *facts, uint64_t stack_pointer,
-                  enum phase state, int64_t ns) {
-  bool in_loop = facts->epoll_fd >= 0;
-  if (in_loop && is_helper(thread, facts)) return;
-  if (in_loop) take_loop(thread, facts, ns);
-  if (in_loop && stack_pointer && thread->hinter->hint)
-    thread->hinter->hint(thread->hinter->source, thread, 0, stack_pointer);
-  if (thread->row.start_ns == UNMEASURED) thread->row.start_ns = ns;
-  if (!thread->fold.observed) loop_fold_begin(&thread->fold, state, ns, state != PHASE_STARTUP);
 }
 
 void thread_gap(struct thread *thread) {
@@ -214,10 +130,10 @@ static void on_label(struct thread *thread, const struct event_label *label, int
   }
 }
 
-void thread_event_slowly(struct thread *thread, const struct event *event, int64_t ns) {
+static void take_rare_event(struct thread *thread, const struct event *event, int64_t ns) {
   switch (event->kind) {
   case EVENT_ADOPT:
-    on_adopt(thread, (const struct event_adopt *)event, ns);
+    adoption_event(thread, (const struct event_adopt *)event, ns);
     break;
   case EVENT_LEAVE:
     if (!thread->ignored) loop_fold_event(&thread->fold, event, ns);
@@ -238,36 +154,63 @@ void thread_event_slowly(struct thread *thread, const struct event *event, int64
   }
 }
 
-// A loop without libuv has no return to tell of its end, but it closes its descriptor.
-static void notice_closed_loop(struct thread *thread, int64_t ns) {
-  const struct loop_fold *fold = &thread->fold;
-  if (fold->is_libuv || !fold->observed || fold->waiting || fold->span.kind != EPISODE_STALL) return;
-  g_autofree char *link = procfs_link("%d/fd/%d", thread->program->row.pid, thread->facts.epoll_fd);
-  if (link ? strcmp(link, PROCFS_EPOLL) != 0 : errno == ENOENT)
-    loop_fold_event(&thread->fold, &(struct event){.kind = EVENT_LEAVE}, ns);
+void thread_event(struct thread *thread, const struct event *event, int64_t ns) {
+  if (G_LIKELY(event->kind <= EVENT_WAKE && !thread->ignored)) {
+    loop_fold_event(&thread->fold, event, ns);
+  } else {
+    take_rare_event(thread, event, ns);
+  }
+}
+
+void thread_set_phased(struct thread *thread, bool phased, int64_t ns) {
+  if (phased) {
+    thread->fold.phased |= thread->fold.is_libuv;
+  } else {
+    loop_fold_lose_phases(&thread->fold, ns);
+  }
+}
+
+pid_t thread_tid(const struct thread *thread) {
+  return thread->tid;
+}
+
+const struct loop_facts *thread_loop(const struct thread *thread) {
+  return &thread->facts;
+}
+
+const struct loop_fold *thread_fold(const struct thread *thread) {
+  return &thread->fold;
+}
+
+struct sampler *thread_sampler(const struct thread *thread) {
+  return thread->sampler;
 }
 
 int64_t thread_update(struct thread *thread, int64_t ns) {
-  if (thread->watch.active) notice_closed_loop(thread, ns);
-  if (thread->attempts_left > 0) resolve(thread, ns);
+  adoption_update(thread, ns);
   thread->seen_ns = ns;
-  return watch_update(&thread->watch, ns);
+  return monitor_update(thread, ns);
 }
 
 void thread_publish(struct thread *thread) {
-  watch_publish(&thread->watch, thread->seen_ns);
-  if (!is_worth_a_row(thread)) return;
+  monitor_publish(thread, thread->seen_ns);
+  if (!thread_is_shown(thread)) return;
   int64_t lag_ns;
   struct tick tick = loop_fold_open_tick(&thread->fold, thread->seen_ns, &lag_ns);
-  bool shown = thread->fold.observed && thread->program->row.source != SOURCE_PROC;
-  trace_write_open_tick(thread->program->context->writer, thread_loop_id(thread), shown ? &tick : NULL,
-                        shown ? lag_ns : 0);
+  bool shown = thread->fold.observed && !thread->dumped;
+  rows_write_open_tick(thread->tracee->rows, thread_loop_id(thread), shown ? &tick : NULL,
+                       shown ? lag_ns : 0);
 }
 
 void thread_describe_handles(struct thread *thread) {
+  const struct loaded_libuv *uv = tracee_libuv(thread->tracee);
+  const struct loop_fold *fold = &thread->fold;
   struct loop_facts facts;
-  if (!memory_read_loop(thread->program, thread->facts.address, &facts)) return;
+  if (!libuv_read_loop(uv, thread->facts.address, &facts)) return;
+  enum phase phase = fold->phased ? segment_phase(fold->segment) : thread->monitor.latest_phase;
+  g_autoptr(GArray) handles = libuv_list_handles(uv, facts.address);
   g_free(thread->handles);
-  thread->handles = memory_describe_handles(thread->program, facts.address);
+  thread->handles =
+      libuv_describe_handles(uv, facts.address, handles, !fold->waiting && phase == PHASE_TIMERS);
   if (thread->row.id) write_row(thread);
 }

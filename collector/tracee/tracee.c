@@ -1,73 +1,113 @@
 #include "collector/tracee/tracee.h"
 
-#include <sys/wait.h>
-
+#include "collector/proc/procfs.h"
+#include "collector/sample/perf.h"
 #include "collector/tracee/backlog.h"
-#include "collector/tracee/census.h"
+#include "collector/tracee/internal.h"
+#include "collector/tracee/thread.h"
 
 // Symbols are read once a process has shown that it lasts, so that they are ready for its first stall.
 #define PREPARE_AFTER_NS (100 * NS_PER_MS)
 #define CENSUS_AFTER_LOSS_NS (50 * NS_PER_MS)
-#define SURVEY_PERIOD_NS (50 * NS_PER_MS)
-#define WORKER_SURVEY_PERIOD_NS (500 * NS_PER_MS)
 #define CHECK_PERIOD_NS NS_PER_S
-#define NEVER INT64_MAX
 
-// Only a loop's own thread may submit to it, even before it first runs.
-static int64_t find_loop_id(void *owner, uint64_t loop, int32_t submitter) {
-  struct tracee *tracee = owner;
-  struct thread *own = submitter ? tracee_thread(tracee, submitter) : NULL;
-  if (own) return thread_loop_id(own);
-  TRACEE_EACH_THREAD(tracee, thread) if (loop && thread->facts.address == loop) return thread_loop_id(thread);
-  return 0;
-}
-
-static void on_start(void *tracee, const struct pool_request *request, int64_t ns) {
-  pool_watch_started(&((struct tracee *)tracee)->pool_watch, request, ns);
-}
-
-static void on_finish(void *tracee, const struct pool_request *request, int64_t ns) {
-  pool_watch_finished(&((struct tracee *)tracee)->pool_watch, request, ns);
-}
-
-struct tracee *tracee_open(struct context *context, pid_t pid, enum source source, GError **error) {
-  static const struct source_methods none;
-  struct tracee *tracee = g_new0(struct tracee, 1);
-  if (!program_open(&tracee->program, context, pid, source, error)) {
-    g_free(tracee);
-    return NULL;
-  }
-  tracee->threads = g_hash_table_new(NULL, NULL);
-  tracee->pool = (struct pool_fold){
-      .owner = tracee, .loop_id = find_loop_id, .on_start = on_start, .on_finish = on_finish};
-  pool_fold_init(&tracee->pool, &tracee->program);
-  tracee->pool_watch.pool = &tracee->pool;
-  tracee->backlog = backlog_new();
-  tracee->census_ns = tracee->guess_ns = NEVER;
-  tracee->prepare_ns = tracee->program.row.start_ns + PREPARE_AFTER_NS;
-  tracee_set_source(tracee, &none, NULL);
+struct tracee *tracee_open(const struct tracee_setup *setup, pid_t pid, enum source source, int64_t start_ns,
+                           GError **error) {
+  struct proc *proc = proc_open(pid, error);
+  if (!proc) return NULL;
+  g_autofree char *command = procfs_command(pid);
+  struct stack_walker *walker = stack_walker_new(proc, &setup->stack);
+  struct tracee *tracee = g_new(struct tracee, 1);
+  *tracee = (struct tracee){.setup = setup,
+                            .pid = pid,
+                            .proc = proc,
+                            .identity = {.runtime = runtime_default(), .libuv.proc = proc},
+                            .walker = walker,
+                            .resolver = {.identity = &tracee->identity, .walker = walker},
+                            .rows = rows_new(setup->ledger, pid, source, start_ns, command),
+                            .threads = g_hash_table_new(NULL, NULL),
+                            .hints = g_array_new(FALSE, FALSE, sizeof(struct loop_hint)),
+                            .census = census_new(),
+                            .backlog = backlog_new()};
+  pool_init(tracee);
   return tracee;
 }
 
-void tracee_set_source(struct tracee *tracee, const struct source_methods *methods, void *source) {
-  tracee->methods = methods;
-  tracee->source = source;
-  tracee->hinter = (struct hinter){methods->hint, source};
-}
-
 void tracee_close(struct tracee *tracee, int64_t ns, bool ongoing) {
-  if (tracee->methods->close) ns = tracee->methods->close(tracee->source, ns);
-  pool_watch_publish(&tracee->pool_watch, ongoing, true);
-  pool_fold_clear(&tracee->pool);
+  pool_clear(tracee, ongoing);
   TRACEE_EACH_THREAD(tracee, thread) {
     if (ongoing) thread_describe_handles(thread);
     thread_free(thread, ongoing ? thread->seen_ns : ns, ongoing);
   }
   g_hash_table_unref(tracee->threads);
+  g_array_unref(tracee->hints);
   backlog_free(tracee->backlog);
-  tracee->program.row.end_ns = ns;
-  program_close(&tracee->program);
+  rows_close(tracee->rows, ns);
+  resolver_clear(&tracee->resolver);
+  stack_walker_free(tracee->walker);
+  proc_close(tracee->proc);
   g_free(tracee);
+}
+
+bool tracee_examine(struct tracee *tracee, uint64_t address) {
+  if (tracee->examined) proc_refresh(tracee->proc);
+  tracee->examined = true;
+  struct identity *identity = &tracee->identity;
+  struct loaded_libuv before = identity->libuv, caller = libuv_find_at(tracee->proc, address);
+  *identity = runtime_identify(tracee->proc);
+  if (caller.code || before.code) identity->libuv = caller.code ? caller : before;
+  stack_walker_set_interpreter(tracee->walker, identity->runtime->interpreter);
+  const struct libuv *libuv = identity->libuv.code;
+  rows_set_runtime(tracee->rows, identity->title, libuv ? libuv->version : NULL);
+  if (libuv && !libuv->has_phases)
+    tracee_note(tracee,
+                "This libuv's code was not recognised, so ticks and stalls come from its epoll calls, with "
+                "no phases.");
+  if (libuv && !libuv->has_pool)
+    tracee_note(tracee, "This libuv's threadpool was not recognised, so its work is not shown.");
+  return caller.code != NULL;
+}
+
+void tracee_rename(struct tracee *tracee) {
+  (void)tracee;
+}
+
+void tracee_begin_startup(struct tracee *tracee) {
+  struct thread *first = tracee_find_thread(tracee, tracee->pid) ? NULL : tracee_thread(tracee, tracee->pid);
+  if (first)
+    adoption_found(first, &(struct loop_facts){.epoll_fd = -1}, 0, PHASE_STARTUP, tracee_start_ns(tracee));
+}
+
+void tracee_suspect_exec(struct tracee *tracee) {
+  tracee->check_ns = 0;
+}
+
+void tracee_set_exit(struct tracee *tracee, int wait_status) {
+  rows_set_exit(tracee->rows, wait_status);
+}
+
+bool tracee_is_gone(const struct tracee *tracee) {
+  return tracee->gone;
+}
+
+pid_t tracee_pid(const struct tracee *tracee) {
+  return tracee->pid;
+}
+
+int64_t tracee_start_ns(const struct tracee *tracee) {
+  return rows_process(tracee->rows)->start_ns;
+}
+
+int64_t tracee_seen_ns(const struct tracee *tracee) {
+  return tracee->seen_ns;
+}
+
+const struct loaded_libuv *tracee_libuv(const struct tracee *tracee) {
+  return &tracee->identity.libuv;
+}
+
+GHashTable *tracee_threads(const struct tracee *tracee) {
+  return tracee->threads;
 }
 
 struct thread *tracee_find_thread(const struct tracee *tracee, pid_t tid) {
@@ -77,14 +117,11 @@ struct thread *tracee_find_thread(const struct tracee *tracee, pid_t tid) {
 struct thread *tracee_thread(struct tracee *tracee, pid_t tid) {
   struct thread *thread = tracee_find_thread(tracee, tid);
   if (thread) return thread;
-  if (g_hash_table_size(tracee->threads) >= TRACEE_MAX_THREADS ||
-      tracee->program.context->loop_count >= MAX_LOOPS) {
-    program_note(&tracee->program,
-                 "Some of its loops are not shown: there are more than a recording can hold.");
+  if (g_hash_table_size(tracee->threads) >= TRACEE_MAX_THREADS || !rows_have_room_for_loop(tracee->rows)) {
+    tracee_note(tracee, "Some of its loops are not shown: there are more than a recording can hold.");
     return NULL;
   }
-  thread = thread_new(&tracee->program, &tracee->hinter, &tracee->pool.history, tid);
-  thread->watch.samples_itself = tracee->samples_itself;
+  thread = thread_new(tracee, tid);
   g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), thread);
   return thread;
 }
@@ -96,124 +133,104 @@ void tracee_end_thread(struct tracee *tracee, pid_t tid, int64_t ns) {
   thread_free(thread, ns, false);
 }
 
-void tracee_lose(struct tracee *tracee, int64_t count, int64_t ns) {
-  struct context *context = tracee->program.context;
-  struct stretch *loss = &tracee->loss;
-  if (!loss->id || loss->end_ns < tracee->seen_ns - CHECK_PERIOD_NS)
-    *loss = (struct stretch){
-        .kind = STRETCH_LOST, .process = program_id(&tracee->program), .start_ns = MIN(tracee->seen_ns, ns)};
-  loss->end_ns = ns;
-  loss->count += count;
-  context->recording.lost_events += count;
-  trace_write_stretch(context->writer, loss);
-  tracee->census_ns = ns + CENSUS_AFTER_LOSS_NS;
+void tracee_stir(struct tracee *tracee) {
   tracee->rest_until_ns = 0;
 }
 
-void tracee_set_exit(struct tracee *tracee, int wait_status) {
-  struct process *row = &tracee->program.row;
-  if (WIFSIGNALED(wait_status)) row->exit_signal = WTERMSIG(wait_status);
-  if (WIFEXITED(wait_status)) row->exit_code = WEXITSTATUS(wait_status);
+bool tracee_take_hint(struct tracee *tracee, struct loop_hint *hint) {
+  if (!tracee->hints->len) return false;
+  *hint = g_array_index(tracee->hints, struct loop_hint, 0);
+  g_array_remove_index(tracee->hints, 0);
+  return true;
 }
 
-static void look_at_pool(struct tracee *tracee, int64_t ns) {
-  if (tracee->pool.traced || !tracee->program.libuv || ns < tracee->survey_ns) return;
-  bool workers_too = tracee->pool_is_late && ns >= tracee->worker_survey_ns;
-  census_pool(tracee, workers_too);
-  if (workers_too) tracee->worker_survey_ns = ns + WORKER_SURVEY_PERIOD_NS;
-  // A queue that holds something is watched closely, to see whether it moves.
-  tracee->survey_ns =
-      ns + (tracee->pool.queued.length && !tracee->pool_is_late ? SURVEY_PERIOD_NS / 5 : SURVEY_PERIOD_NS);
+void tracee_lose(struct tracee *tracee, int64_t count, int64_t ns) {
+  struct stretch *loss = &tracee->loss;
+  if (!loss->id || loss->end_ns < tracee->seen_ns - CHECK_PERIOD_NS)
+    *loss = (struct stretch){.kind = STRETCH_LOST, .start_ns = MIN(tracee->seen_ns, ns)};
+  loss->end_ns = ns;
+  loss->count += count;
+  rows_count_lost(tracee->rows, count);
+  rows_write_stretch(tracee->rows, loss);
+  tracee_request_census(tracee, ns + CENSUS_AFTER_LOSS_NS);
 }
 
-void tracee_collect(struct tracee *tracee, int64_t ns) {
-  if (ns < tracee->rest_until_ns) return;
-  if (ns >= tracee->census_ns) {
-    tracee->census_ns = NEVER;
-    census_take(tracee);
-    tracee->guess_ns = clock_now(&tracee->program.context->clock) +
-                       MIN(tracee->program.context->recording.threshold_ns, PREPARE_AFTER_NS);
-  } else if (ns >= tracee->guess_ns) {
-    tracee->guess_ns = NEVER;
-    census_guess(tracee);
-  }
-  TRACEE_EACH_THREAD(tracee, thread) watch_collect(&thread->watch, ns);
-  if (tracee->methods->collect) tracee->methods->collect(tracee->source);
+void tracee_note(struct tracee *tracee, const char *note) {
+  rows_note(tracee->rows, note);
+}
+
+void tracee_write_stretch(struct tracee *tracee, struct stretch *stretch) {
+  rows_write_stretch(tracee->rows, stretch);
+}
+
+void tracee_count_cost(struct tracee *tracee, int64_t cost_ns) {
+  rows_count_cost(tracee->rows, cost_ns);
+}
+
+void tracee_set_source(struct tracee *tracee, enum source source) {
+  rows_set_source(tracee->rows, source);
+}
+
+void tracee_samples_itself(struct tracee *tracee) {
+  tracee->samples_itself = true;
+}
+
+void tracee_look(struct tracee *tracee, int64_t ns) {
+  census_update(tracee, ns);
+}
+
+static bool memory_is_open(struct tracee *tracee) {
+  size_t count;
+  const struct mapping *mapping = proc_mappings(tracee->proc, &count), *end = mapping + count;
+  while (mapping < end && !(mapping->executable && mapping->path[0] == '/')) mapping++;
+  return mapping < end && proc_read(tracee->proc, mapping->start, &(char){0}, 1);
 }
 
 static void prepare(struct tracee *tracee) {
-  tracee->prepare_ns = NEVER;
-  sampler_warm_up();
-  stack_walker_prepare(tracee->program.walker);
-  if (!program_memory_is_open(&tracee->program)) {
-    program_note(
-        &tracee->program,
-        "Its memory is closed to this user, so stalls have no stacks; CAP_SYS_PTRACE would open it.");
-  } else if (!tracee->samples_itself && sampler_perf_access() == PERF_REFUSED) {
-    program_note(
-        &tracee->program,
-        "The kernel refuses perf, so a thread has a stack only while it sleeps; CAP_PERFMON would allow it.");
+  tracee->prepared = true;
+  perf_warm_up();
+  stack_walker_prepare(tracee->walker);
+  if (!memory_is_open(tracee)) {
+    tracee_note(tracee,
+                "Its memory is closed to this user, so stalls have no stacks; CAP_SYS_PTRACE would open it.");
+  } else if (!tracee->samples_itself && perf_access() == PERF_REFUSED) {
+    g_autofree char *note = g_strconcat(
+        "The kernel refuses perf, so a thread has a stack only while it sleeps; ", perf_remedy(), ".", NULL);
+    tracee_note(tracee, note);
   }
 }
 
-// In Go, Tokio and others, threads take turns at one descriptor. Only the last to have waited on it is the
-// loop.
-static void follow_shared_loops(struct tracee *tracee) {
-  if (tracee->program.is_node || g_hash_table_size(tracee->threads) < 2) return;
-  g_autoptr(GHashTable) holders = g_hash_table_new(NULL, NULL);
-  TRACEE_EACH_THREAD(tracee, thread) {
-    if (thread->fold.is_libuv || !thread->fold.observed || thread->facts.epoll_fd < 0) continue;
-    void *key = GINT_TO_POINTER(thread->facts.epoll_fd);
-    struct thread *other = g_hash_table_lookup(holders, key);
-    bool holds = !other || thread->fold.waiting ||
-                 (!other->fold.waiting && thread->fold.last_ns > other->fold.last_ns);
-    struct thread *relieved = holds ? other : thread;
-    if (holds) g_hash_table_insert(holders, key, thread);
-    if (!relieved || relieved->fold.waiting) continue;
-    // A stall that has been shown already stands.
-    loop_fold_stop(&relieved->fold, relieved->watch.span.episode.id ? relieved->seen_ns : 0);
-    program_note(
-        &tracee->program,
-        "Several of its threads take turns at one loop, and each is shown only while it has its turn.");
-  }
-}
-
-int64_t tracee_advance(struct tracee *tracee, int64_t ns, bool surely) {
-  int64_t reached = tracee->methods->drain ? tracee->methods->drain(tracee->source, ns) : ns;
+int64_t tracee_advance(struct tracee *tracee, int64_t ns, int64_t reached_ns, bool surely) {
   if (!surely && ns < tracee->rest_until_ns) return tracee->rest_until_ns;
-  int64_t due = reached < ns ? ns : MIN(tracee->census_ns, tracee->guess_ns);
-  bool sampling = false, has_loop = false, busy = false;
-  reached = MAX(reached, tracee->seen_ns);
+  int64_t due_ns = reached_ns < ns ? ns : census_due_ns(&tracee->census);
+  reached_ns = MAX(reached_ns, tracee->seen_ns);
   // An exec leaves no event in a ring, and would look like a span that never ends.
-  if (ns >= tracee->check_ns || tracee->sampling) {
-    tracee->over |= !program_is_running(&tracee->program);
+  if (ns >= tracee->check_ns || tracee->following) {
+    tracee->gone = !memory_is_open(tracee) && !proc_refresh(tracee->proc);
     tracee->check_ns = ns + CHECK_PERIOD_NS;
   }
-  if (tracee->over) return NEVER;
-  follow_shared_loops(tracee);
+  if (tracee->gone) return NEVER;
+  adoption_follow_shared_loops(tracee);
+  bool has_loop = false, busy = false;
+  tracee->following = false;
   TRACEE_EACH_THREAD(tracee, thread) {
-    int64_t wanted = thread_update(thread, reached);
-    due = MIN(due, wanted);
-    sampling |= thread->watch.active;
+    int64_t wanted_ns = thread_update(thread, reached_ns);
+    due_ns = MIN(due_ns, wanted_ns);
+    tracee->following |= sampler_is_following(thread->sampler);
     has_loop |= thread->fold.observed;
     busy |= thread->fold.observed && !thread->fold.waiting;
   }
-  tracee->sampling = sampling;
-  tracee->seen_ns = reached;
-  look_at_pool(tracee, ns);
-  tracee->pool_is_late = pool_watch_update(&tracee->pool_watch, reached);
-  pool_fold_end_pass(&tracee->pool);
-  if (tracee->methods->settle) tracee->methods->settle(tracee->source, reached);
+  tracee->seen_ns = reached_ns;
+  pool_update(tracee, ns, reached_ns);
   if (has_loop) backlog_update(tracee->backlog, tracee, ns);
-  if (has_loop && ns >= tracee->prepare_ns) prepare(tracee);
-  bool rests = has_loop && !busy && !sampling && !tracee->pool.queued.length &&
-               tracee->program.row.source != SOURCE_PROC;
-  tracee->rest_until_ns = rests ? due : 0;
-  return due;
+  if (has_loop && !tracee->prepared && ns >= tracee_start_ns(tracee) + PREPARE_AFTER_NS) prepare(tracee);
+  bool rests = has_loop && !busy && !tracee->following && !tracee->pool.fold.queued.length;
+  tracee->rest_until_ns = rests ? due_ns : 0;
+  return due_ns;
 }
 
 void tracee_publish(struct tracee *tracee) {
   TRACEE_EACH_THREAD(tracee, thread) thread_publish(thread);
-  pool_fold_flush(&tracee->pool);
-  pool_watch_publish(&tracee->pool_watch, true, false);
+  pool_publish(tracee);
+  for (char *note; (note = stack_walker_take_note(tracee->walker)); g_free(note)) tracee_note(tracee, note);
 }

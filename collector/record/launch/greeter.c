@@ -12,17 +12,17 @@
 enum { MAX_ANCESTORS = 1024, MAX_CONNECTIONS = 256 };
 
 struct greeter {
-  struct session *session;
+  struct roster *roster;
   int listener, ready;
   char *name;
   GQueue connections;  // that have yet to speak
 };
 
-struct greeter *greeter_open(struct session *session, GError **error) {
+struct greeter *greeter_open(struct roster *roster, GError **error) {
   g_autofree char *random = g_uuid_string_random();
   struct greeter *greeter = g_new(struct greeter, 1);
   *greeter =
-      (struct greeter){session, socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+      (struct greeter){roster, socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                        epoll_create1(EPOLL_CLOEXEC), g_strconcat("loopscope-", random, NULL), G_QUEUE_INIT};
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   size_t size = offsetof(struct sockaddr_un, sun_path) + 1 +
@@ -80,44 +80,39 @@ static bool receive(int connection, struct ring_greeting *greeting, int *ring) {
   return size == sizeof *greeting && greeting->version == RING_VERSION;
 }
 
-static struct tracee *take_up(struct session *session, pid_t pid, int ring) {
-  struct tracee *tracee = session_find(session, pid);
-  if (ring < 0) return tracee;
-  if (tracee && ring_source_is(tracee, ring)) {
+static struct tracee *take_up(struct roster *roster, pid_t pid, int ring) {
+  struct member *member = roster_find(roster, pid);
+  if (ring < 0) return member ? member->tracee : NULL;
+  if (member && ring_source_is(member->feed, ring)) {
     close(ring);
-    return tracee;
+    return member->tracee;
   }
-  bool is_first = !tracee && pid == session->first_pid;
-  tracee = session_add(session, pid, SOURCE_PROBE, NULL);
-  if (!tracee) close(ring);
-  if (tracee && is_first) tracee->program.row.start_ns = 0;
-  if (!tracee || ring_source_start(tracee, ring, true)) return tracee;
-  session_remove(session, tracee, 0);
-  return NULL;
+  bool is_first = !member && pid == roster->first_pid;
+  member = roster_add(roster, pid, SOURCE_PROBE, is_first ? 0 : clock_now(&roster->clock));
+  if (!member) close(ring);
+  return member && roster_feed(roster, member, ring_source_start(member->tracee, &roster->clock, ring, true))
+             ? member->tracee
+             : NULL;
 }
 
-static void answer(struct session *session, int connection) {
+static void answer(struct roster *roster, int connection) {
   struct ring_greeting greeting;
   struct ring_plan plan = {0};
   int ring;
   pid_t pid = receive(connection, &greeting, &ring) ? descendant_at(connection) : 0;
   if (!pid && ring >= 0) close(ring);
-  struct tracee *tracee = pid ? take_up(session, pid, ring) : NULL;
+  struct tracee *tracee = pid ? take_up(roster, pid, ring) : NULL;
   if (!tracee) return;
-  struct program *program = &tracee->program;
-  bool calls_from_libuv = program_examine(program, greeting.caller);
-  if (calls_from_libuv) plan_redirects(program->libuv, program->libuv_bias, &plan);
+  bool calls_from_libuv = tracee_examine(tracee, greeting.caller);
+  if (calls_from_libuv) plan_redirects(tracee_libuv(tracee)->code, tracee_libuv(tracee)->bias, &plan);
   if (send(connection, &plan, sizeof plan, MSG_NOSIGNAL) < 0) {
-    program_note(program,
-                 "It went on before loopscope could answer it, so its beginning is missing, and it has no "
-                 "phases or work.");
-    tracee->census_ns = 0;
+    tracee_note(tracee,
+                "It went on before loopscope could answer it, so its beginning is missing, and it has no "
+                "phases or work.");
+    tracee_request_census(tracee, 0);
     return;
   }
-  // A hang before the first uv_run has no event to show it.
-  struct thread *main =
-      calls_from_libuv && !tracee_find_thread(tracee, pid) ? tracee_thread(tracee, pid) : NULL;
-  if (main) thread_found(main, &(struct loop_facts){.epoll_fd = -1}, 0, PHASE_STARTUP, program->row.start_ns);
+  if (calls_from_libuv) tracee_begin_startup(tracee);
 }
 
 static void drop(struct greeter *greeter, int connection) {
@@ -128,7 +123,7 @@ void greeter_serve(struct greeter *greeter) {
   struct epoll_event ready;
   for (int turn = 0; turn < MAX_CONNECTIONS && epoll_wait(greeter->ready, &ready, 1, 0) == 1; turn++) {
     if (ready.data.fd != greeter->listener) {
-      answer(greeter->session, ready.data.fd);
+      answer(greeter->roster, ready.data.fd);
       drop(greeter, ready.data.fd);
       continue;
     }

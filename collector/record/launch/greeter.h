@@ -2,11 +2,11 @@
 // which calls to redirect. The socket is an abstract one, so it leaves no file behind.
 #pragma once
 
-#include "collector/record/pass.h"
+#include "collector/record/roster.h"
 
 struct greeter;
 
-struct greeter *greeter_open(struct session *session, GError **error);
+struct greeter *greeter_open(struct roster *roster, GError **error);
 void greeter_close(struct greeter *greeter);
 // For the programs' environment.
 const char *greeter_name(const struct greeter *greeter);

@@ -15,7 +15,7 @@
 #define TERMINATION_GRACE_US (5 * G_USEC_PER_SEC)
 
 struct launch {
-  struct session *session;
+  struct roster *roster;
   char *program;
   char **environment;
   GHashTable *others;  // children that we had before, which are not ours to reap or end
@@ -62,8 +62,8 @@ static char **make_environment(const struct recorder_options *options, const cha
   return g_environ_setenv(environment, RING_SOCKET_VARIABLE, socket_name, TRUE);
 }
 
-struct launch *launch_open(struct session *session, const char *socket_name, GError **error) {
-  const char *name = session->options->command[0];
+struct launch *launch_open(struct roster *roster, const char *socket_name, GError **error) {
+  const char *name = roster->options->command[0];
   g_autofree char *program = g_find_program_in_path(name);
   if (!program) {
     const char *why = !strchr(name, '/')        ? "there is no such command on PATH"
@@ -81,10 +81,10 @@ struct launch *launch_open(struct session *session, const char *socket_name, GEr
         library);
     return NULL;
   }
-  struct launch launch = {.session = session,
+  struct launch launch = {.roster = roster,
                           .program = g_steal_pointer(&program),
                           .others = g_hash_table_new(NULL, NULL),
-                          .environment = make_environment(session->options, library, socket_name)};
+                          .environment = make_environment(roster->options, library, socket_name)};
   return g_memdup2(&launch, sizeof launch);
 }
 
@@ -119,7 +119,7 @@ static _Noreturn void become_command(const struct launch *launch, const struct i
   sigaction(SIGXFSZ, &inheritance->file_size, NULL);
   sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
   if (ready && invoker_become())
-    execvpe(launch->program, launch->session->options->command, launch->environment);
+    execvpe(launch->program, launch->roster->options->command, launch->environment);
   _exit(write(report, &errno, sizeof errno) < 0 ? 126 : 127);
 }
 
@@ -137,7 +137,7 @@ bool launch_start(struct launch *launch, const struct inheritance *inheritance, 
   close(report[1]);
   bool started = launch->pid > 0 && read(report[0], &cause, sizeof cause) == 0;
   close(report[0]);
-  launch->session->first_pid = launch->pid;
+  launch->roster->first_pid = launch->pid;
   if (started) return true;
   if (launch->pid > 0) waitpid(launch->pid, NULL, 0);
   return fail(error, "cannot run %s: %s; check that it, and any interpreter that it names, can be executed",
@@ -151,11 +151,11 @@ void launch_reap(struct launch *launch) {
     pid_t pid = g_array_index(children, int, index);
     int status;
     if (waitpid(pid, &status, WNOHANG) != pid) continue;
-    session_note_exit(launch->session, pid, status);
+    roster_note_exit(launch->roster, pid, status);
     if (pid != launch->pid) continue;
     launch->ended = true;
     launch->wait_status = launch->terminated ? 0 : status;
-    launch->ended_ns = clock_now(&launch->session->context.clock);
+    launch->ended_ns = clock_now(&launch->roster->clock);
   }
 }
 
@@ -164,7 +164,7 @@ bool launch_has_ended(const struct launch *launch) {
 }
 
 bool launch_is_over(struct launch *launch, int64_t ns) {
-  if (!launch->ended || g_hash_table_size(launch->session->tracees)) return false;
+  if (!launch->ended || g_hash_table_size(launch->roster->members)) return false;
   g_autoptr(GArray) orphans = list_children(launch);
   return !orphans->len || ns - launch->ended_ns > DAEMON_GRACE_NS;
 }

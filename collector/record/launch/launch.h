@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "collector/record/pass.h"
+#include "collector/record/roster.h"
 
 struct launch;
 
@@ -16,7 +16,7 @@ struct inheritance {
 };
 
 // Finds the program and the library, but starts nothing.
-struct launch *launch_open(struct session *session, const char *socket_name, GError **error);
+struct launch *launch_open(struct roster *roster, const char *socket_name, GError **error);
 void launch_close(struct launch *launch);
 // `terminal` becomes its output, and is closed; with -1 it keeps our standard streams.
 bool launch_start(struct launch *launch, const struct inheritance *inheritance, int terminal, GError **error);

@@ -1,6 +1,6 @@
-// The half of the sampler that reads /proc.
+#include "collector/sample/observation.h"
+
 #include "collector/proc/procfs.h"
-#include "collector/sample/sampler.h"
 
 enum { STACK_COPY_SIZE = 48 * 1024 };
 
@@ -18,12 +18,12 @@ static struct schedule read_schedule(pid_t pid, pid_t tid) {
   return schedule;
 }
 
-bool sampler_read_thread(struct program *program, pid_t tid, struct thread_reading *reading) {
+bool observe_schedule(pid_t pid, pid_t tid, const struct clock *clock, struct thread_reading *reading) {
   char status[4096];
-  if (procfs_read(status, sizeof status, "%d/task/%d/status", program->row.pid, tid) <= 0) return false;
+  if (procfs_read(status, sizeof status, "%d/task/%d/status", pid, tid) <= 0) return false;
   char state = *procfs_field(status, "State");
-  struct schedule schedule = read_schedule(program->row.pid, tid);
-  *reading = (struct thread_reading){.time_ns = clock_now(&program->context->clock),
+  struct schedule schedule = read_schedule(pid, tid);
+  *reading = (struct thread_reading){.time_ns = clock_now(clock),
                                      .state = state == 'R'                   ? THREAD_RUNNING
                                               : state == 'T' || state == 't' ? THREAD_STOPPED
                                                                              : THREAD_ASLEEP,
@@ -40,7 +40,7 @@ static bool parse_syscall(char *text, struct observation *observation) {
   char *at;
   observation->syscall = (int)strtol(text, &at, 10);
   if (at == text) return false;
-  for (int index = 0; observation->syscall >= 0 && index < SYSCALL_ARGUMENTS; index++)
+  for (int index = 0; observation->syscall >= 0 && index < ARCH_SYSCALL_ARGUMENTS; index++)
     observation->arguments[index] = g_ascii_strtoull(at, &at, 16);
   observation->snapshot.registers[REGISTER_SP] = g_ascii_strtoull(at, &at, 16);
   observation->snapshot.registers[REGISTER_PC] = g_ascii_strtoull(at, &at, 16);
@@ -48,22 +48,43 @@ static bool parse_syscall(char *text, struct observation *observation) {
   return observation->snapshot.registers[REGISTER_SP] != 0;
 }
 
-bool sampler_observe_asleep(struct program *program, pid_t tid, enum thread_state state, observer *observe,
-                            void *context) {
-  pid_t pid = program->row.pid;
+bool observe_asleep(struct proc *proc, pid_t tid, const struct clock *clock, enum thread_state state,
+                    observer *observe, void *context) {
+  pid_t pid = proc_pid(proc);
   char text[256], again[sizeof text];
-  struct observation observation = {.state = state};
-  int64_t slices = read_schedule(pid, tid).slices;
+  struct observation observation = {.state = state, .snapshot.tid = tid};
   if (procfs_read(text, sizeof text, "%d/task/%d/syscall", pid, tid) <= 0 ||
       !parse_syscall(text, &observation))
     return false;
-  observation.time_ns = clock_now(&program->context->clock);
+  int64_t slices = read_schedule(pid, tid).slices;
+  observation.time_ns = clock_now(clock);
   uint8_t stack[STACK_COPY_SIZE];
   observation.snapshot.stack = stack;
   observation.snapshot.stack_size =
-      proc_read_some(program->proc, observation.snapshot.registers[REGISTER_SP], stack, sizeof stack);
+      proc_read_some(proc, observation.snapshot.registers[REGISTER_SP], stack, sizeof stack);
   procfs_read(again, sizeof again, "%d/task/%d/syscall", pid, tid);
   if (strcmp(text, again) != 0 || read_schedule(pid, tid).slices != slices) return false;
   observe(context, &observation);
   return true;
+}
+
+struct observation observation_of_running(pid_t tid, int64_t time_ns,
+                                          const uint64_t registers[REGISTER_COUNT], const uint8_t *stack,
+                                          size_t stack_size) {
+  struct observation observation = {
+      .time_ns = time_ns,
+      .state = THREAD_RUNNING,
+      .syscall = ARCH_NO_SYSCALL,
+      .snapshot = {.tid = tid, .known = ALL_REGISTERS, .stack = stack, .stack_size = stack_size}};
+  memcpy(observation.snapshot.registers, registers, sizeof observation.snapshot.registers);
+  arch_syscall_arguments(registers, observation.arguments);
+  return observation;
+}
+
+bool syscall_is_epoll_wait(int number) {
+  return number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2;
+}
+
+int observation_epoll_fd(const struct observation *observation) {
+  return syscall_is_epoll_wait(observation->syscall) ? (int)observation->arguments[0] : -1;
 }

@@ -1,0 +1,150 @@
+#include "collector/diagnose/shares.h"
+
+#include "collector/diagnose/hash.h"
+#include "trace/each.h"
+
+// Reading or parsing a lot makes garbage. Its collection is a cause of its own only if it dwarfs that work.
+#define GC_DOMINANCE 3
+// Without samples of the kernel, running time stands for at most this much of what was sampled.
+#define MOST_BLIND_SCALE 1.5
+
+uint64_t by_cause(const struct share *share) {
+  return hash_add(0, share->cause);
+}
+
+uint64_t by_rule(const struct share *share) {
+  return hash_add(by_cause(share), (uintptr_t)share->rule);
+}
+
+uint64_t by_function(const struct share *share) {
+  return share->frame ? share->frame->function : 0;
+}
+
+uint64_t by_line(const struct share *share) {
+  return hash_add(0, share->frame ? (uint64_t)share->frame->frame.line : 0);
+}
+
+static GArray *shares_new(void) {
+  return g_array_new(FALSE, FALSE, sizeof(struct share));
+}
+
+static void count_garbage_with_its_maker(GArray *shares) {
+  double own[CAUSE_COUNT] = {0}, collecting[CAUSE_COUNT] = {0};
+  EACH (struct share, each, shares) {
+    own[each->cause] += each->share;
+    if (each->sample->maker) collecting[each->sample->maker->cause] += each->share;
+  }
+  EACH (struct share, each, shares) {
+    const struct rule *maker = each->sample->maker;
+    if (!maker || collecting[maker->cause] > GC_DOMINANCE * own[maker->cause]) continue;
+    each->cause = maker->cause;
+    each->rule = maker;
+  }
+}
+
+// Running and sleeping threads are sampled in different ways, so the scheduler's account says how much each
+// kind of sample stands for.
+GArray *shares_weigh(const struct evidence *evidence) {
+  GArray *shares = shares_new();
+  if (!evidence->groups) return shares;
+  double sampled_ns[THREAD_STATES] = {0}, scale[THREAD_STATES], total = 0;
+  EACH (struct evidence_group, group, evidence->groups)
+    sampled_ns[group->sample->facts.state] += (double)group->weight_ns;
+  for (int state = 0; state < THREAD_STATES; state++) {
+    double spent =
+        evidence_accounted_ns(evidence) ? (double)MAX(evidence->state_ns[state], 1) : sampled_ns[state];
+    scale[state] = spent / MAX(sampled_ns[state], 1);
+    if (state == THREAD_RUNNING && evidence->blind_to_kernel)
+      scale[state] = MIN(scale[state], MOST_BLIND_SCALE);
+    if (state != THREAD_RUNNABLE) total += spent;
+  }
+  EACH (struct evidence_group, group, evidence->groups) {
+    const struct sample *sample = group->sample;
+    struct share share = {sample, (double)group->weight_ns * scale[sample->facts.state] / MAX(total, 1),
+                          sample->cause, sample->rule, sample->culprit};
+    g_array_append_val(shares, share);
+  }
+  count_garbage_with_its_maker(shares);
+  return shares;
+}
+
+double shares_total(const GArray *shares) {
+  double total = 0;
+  EACH (struct share, each, shares) total += each->share;
+  return total;
+}
+
+struct tally {
+  double sum;
+  const struct share *share;
+};
+
+static struct tally *tally_of(GHashTable *tallies, uint64_t key) {
+  struct tally *tally = g_hash_table_lookup(tallies, GSIZE_TO_POINTER(key));
+  if (!tally) g_hash_table_insert(tallies, GSIZE_TO_POINTER(key), tally = g_new0(struct tally, 1));
+  return tally;
+}
+
+const struct share *shares_heaviest(const GArray *shares, share_key *key, double *sum) {
+  g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  struct tally best = {0};
+  EACH (struct share, each, shares) {
+    uint64_t value = key(each);
+    if (!value) continue;
+    struct tally *tally = tally_of(tallies, value);
+    tally->sum += each->share;
+    if (!tally->share || each->share > tally->share->share) tally->share = each;
+    if (!best.share || tally->sum > best.sum) best = *tally;
+  }
+  if (sum) *sum = best.sum;
+  return best.share;
+}
+
+static GArray *select_shares(const GArray *shares, share_key *key, uint64_t value, bool equal) {
+  GArray *selected = shares_new();
+  EACH (struct share, each, shares)
+    if ((key(each) == value) == equal) g_array_append_val(selected, *each);
+  return selected;
+}
+
+GArray *shares_like(const GArray *shares, share_key *key, const struct share *like) {
+  return select_shares(shares, key, key(like), true);
+}
+
+GArray *shares_unlike(const GArray *shares, share_key *key, const struct share *like) {
+  return select_shares(shares, key, key(like), false);
+}
+
+GArray *shares_common_frame(const GArray *shares,
+                            bool (*eligible)(const struct sample *sample, size_t index)) {
+  g_autoptr(GHashTable) under = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  EACH (struct share, each, shares) {
+    for (size_t index = 0; index < each->sample->frame_count; index++) {
+      struct tally *tally =
+          eligible(each->sample, index) ? tally_of(under, each->sample->frames[index]->function) : NULL;
+      // A function that recurses counts once.
+      if (tally && tally->share != each) *tally = (struct tally){tally->sum + each->share, each};
+    }
+  }
+  // Functions that each have a majority call one another, so the innermost has the smallest.
+  double half = shares_total(shares) / 2, least = 0;
+  uint64_t function = 0;
+  EACH (struct share, each, shares) {
+    for (size_t index = 0; index < each->sample->frame_count; index++) {
+      uint64_t candidate = each->sample->frames[index]->function;
+      double sum = eligible(each->sample, index) ? tally_of(under, candidate)->sum : 0;
+      if (sum <= half || (function && sum >= least)) continue;
+      function = candidate;
+      least = sum;
+    }
+  }
+  GArray *common = shares_new();
+  EACH (struct share, each, shares) {
+    struct share share = *each;
+    share.frame = NULL;
+    for (size_t index = 0; !share.frame && index < each->sample->frame_count; index++)
+      if (each->sample->frames[index]->function == function) share.frame = each->sample->frames[index];
+    if (share.frame) g_array_append_val(common, share);
+  }
+  return common;
+}

@@ -1,0 +1,6 @@
+// Node.js.
+#pragma once
+
+#include "collector/runtime/runtime.h"
+
+extern const struct runtime node_runtime;

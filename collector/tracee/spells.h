@@ -1,0 +1,22 @@
+// Cuts one loop's time into windows, and writes the faults that show over several: a loop with little rest,
+// and connections that it does not get round to accepting.
+#pragma once
+
+#include "collector/diagnose/load.h"
+#include "collector/tracee/monitor.h"
+
+// Zero it to begin.
+struct spells {
+  // As the window began.
+  int64_t start_ns, stalled_ns, moved_bytes, reads;
+  struct loop_load before;
+  GPtrArray *samples;  // of the window
+
+  struct inquiry busy;
+  struct load_spell load;
+};
+
+void spells_add_sample(struct thread *thread, struct sample *sample);
+// `load` is the loop's at `ns`.
+void spells_update(struct thread *thread, const struct loop_load *load, int64_t ns);
+void spells_clear(struct thread *thread);
