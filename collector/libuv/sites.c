@@ -60,20 +60,3 @@ enum phase libuv_phase_at(const struct libuv *libuv, uint64_t address) {
     if (libuv->calls[index].return_address == address) return libuv->calls[index].phase;
   return PHASE_UNKNOWN;
 }
-
-bool node_version_of_image(struct image *image, char *version, size_t size) {
-  struct symbol symbol;
-  if (!image_exported_symbol(image, "node_module_register", &symbol) ||
-      !image_exported_symbol(image, "napi_get_node_version", &symbol))
-    return false;
-  size_t available = 0;
-  uint32_t numbers[3];
-  const uint8_t *bytes =
-      image_bytes(image, code_first_constant(image, "napi_get_node_version", 4096), &available);
-  version[0] = 0;
-  if (!bytes || available < sizeof numbers) return true;
-  memcpy(numbers, bytes, sizeof numbers);
-  if (numbers[0] > 0 && numbers[0] < 1000)
-    g_snprintf(version, size, "%u.%u.%u", numbers[0], numbers[1], numbers[2]);
-  return true;
-}

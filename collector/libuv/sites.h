@@ -56,5 +56,3 @@ const struct libuv *libuv_of_image(struct image *image);
 enum phase libuv_phase_at(const struct libuv *libuv, uint64_t address);
 // The first number or address, of `at_least` or more, that a small function puts in a register; 0 if none.
 uint64_t code_first_constant(struct image *image, const char *symbol, uint64_t at_least);
-// Writes "22.24.0" if the image is, or holds, Node.js.
-bool node_version_of_image(struct image *image, char *version, size_t size);
