@@ -2,6 +2,10 @@
 
 #define OPTIONS "[OPTION...] "
 
+int command_exit_status(const GError *error) {
+  return error->domain == LOOPSCOPE_ERROR ? error->code : ERROR_FAILED;
+}
+
 bool command_parse(const struct command *command, const GOptionEntry *entries, int *argc, char ***argv,
                    GError **error) {
   g_autofree char *program = g_strconcat("loopscope ", command->name, NULL);

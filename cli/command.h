@@ -14,6 +14,8 @@ struct command {
   int (*run)(const struct command *command, int argc, char **argv, GError **error);
 };
 
+int command_exit_status(const GError *error);
+
 // Takes the options out of *argc and *argv, leaving the name and then the operands. --help prints and exits.
 bool command_parse(const struct command *command, const GOptionEntry *entries, int *argc, char ***argv,
                    GError **error);

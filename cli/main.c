@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 
@@ -36,7 +38,15 @@ static int run(int argc, char **argv, GError **error) {
   return fail_usage(error, "there is no command '%s'; see 'loopscope --help'", argv[0]);
 }
 
+// The next file that we opened would take a closed stream's number. Its stand-in fails as the closed stream
+// would, and is closed again for a command that we launch.
+static void hold_closed_streams(void) {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int main(int argc, char **argv) {
+  hold_closed_streams();
   setlocale(LC_CTYPE, "");
   if (argc < 2) {
     print_help(stderr);
@@ -46,5 +56,5 @@ int main(int argc, char **argv) {
   int status = run(argc - 1, argv + 1, &error);
   if (!error) return status;
   fprintf(stderr, "loopscope: %s\n", error->message);
-  return error->domain == LOOPSCOPE_ERROR ? error->code : ERROR_FAILED;
+  return command_exit_status(error);
 }

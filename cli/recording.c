@@ -55,6 +55,18 @@ static bool parse_budget(const char *text, double *budget, GError **error) {
   return true;
 }
 
+static bool parse_runtimes(struct recording_request *request, GError **error) {
+  static const char *const known[] = {"node", "python", NULL};
+  g_autofree char *lower = g_ascii_strdown(request->runtime, -1);
+  request->runtimes = g_strsplit(*lower ? lower : " ", ",", -1);
+  request->options.runtimes = (const char *const *)request->runtimes;
+  for (char **name = request->runtimes; *name; name++)
+    if (!g_strv_contains(known, g_strstrip(*name)))
+      return fail_usage(
+          error, "--runtime: there is no '%s'; give node or python, or choose others with --match", *name);
+  return true;
+}
+
 static bool parse_values(struct recording_request *request, GError **error) {
   struct recorder_options *options = &request->options;
   for (char **folder = request->source_maps; folder && *folder; folder++)
@@ -63,7 +75,12 @@ static bool parse_values(struct recording_request *request, GError **error) {
                         *folder);
   options->source_map_folders = (const char *const *)request->source_maps;
   if (request->keep_arguments) secrets_keep_arguments();
-  options->match = request->match;
+  for (char **path = request->application; path && *path; path++)
+    if (!**path)
+      return fail_usage(error, "--application was given no path; name a file or folder of your own code");
+  options->application = (const char *const *)request->application;
+  if (request->runtime && !parse_runtimes(request, error)) return false;
+  options->match = request->match ? request->match : request->runtime ? "" : NULL;
   options->trace.path = request->output;
   options->trace.force = request->force;
   options->always_ebpf = request->ebpf;
@@ -85,9 +102,13 @@ bool recording_parse(struct recording_request *request, const struct command *co
                                    "Attach to these running processes and their descendants", "PID[,PID...]"},
                                   {"source-maps", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->source_maps,
                                    "Look for source maps here too", "DIR"},
+                                  {"application", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->application,
+                                   "Count the code in this file or folder as the application's own", "PATH"},
                                   KEEP_ARGUMENTS_OPTION(request->keep_arguments),
                                   {0}};
   const GOptionEntry for_traces[] = {
+      {"runtime", 0, 0, G_OPTION_ARG_FILENAME, &request->runtime,
+       "Attach to every process of node or python, now or later", "NAME[,NAME...]"},
       {"match", 0, 0, G_OPTION_ARG_FILENAME, &request->match,
        "Attach to every process whose command line matches, now or later", "REGEX"},
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->output, "Write the trace to this file", "FILE"},
@@ -126,7 +147,7 @@ bool recording_parse(struct recording_request *request, const struct command *co
     return fail_usage(error, "%s",
                       *launched ? "a dump is of a running process; give -p PID"
                                 : "there is no command after '--'; try '-- node server.js'");
-  if (launched && (request->pids || request->match))
+  if (launched && (request->pids || request->match || request->runtime))
     return fail_usage(error, "both a command and processes to attach to were given; choose one");
   request->options.command = launched;
   return parse_values(request, error);
@@ -138,9 +159,11 @@ bool recording_has_target(const struct recording_request *request) {
 
 void recording_clear(struct recording_request *request) {
   char *texts[] = {request->match,  request->output, request->duration, request->threshold,
-                   request->budget, request->keep,   request->max_size};
+                   request->budget, request->keep,   request->max_size, request->runtime};
   for (size_t index = 0; index < G_N_ELEMENTS(texts); index++) g_free(texts[index]);
   g_strfreev(request->pids);
   g_strfreev(request->source_maps);
+  g_strfreev(request->application);
+  g_strfreev(request->runtimes);
   if (request->pid_numbers) g_array_unref(request->pid_numbers);
 }

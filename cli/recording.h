@@ -7,11 +7,12 @@
 // Declare with g_auto(scoped_recording), zeroed.
 typedef struct recording_request {
   // As typed.
-  char **pids, **source_maps;
-  char *match, *output, *duration, *threshold, *budget, *keep, *max_size;
+  char **pids, **source_maps, **application;
+  char *match, *runtime, *output, *duration, *threshold, *budget, *keep, *max_size;
   gboolean force, ebpf, keep_arguments;
 
   GArray *pid_numbers;
+  char **runtimes;
   struct recorder_options options;
 } scoped_recording;
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/messages.h"
 #include "collector/record/launch/invoker.h"
 
 enum { MAX_WAITING = 100, PATIENCE_MS = 30000 };
@@ -17,6 +18,7 @@ struct stall_hook {
   const char *command;
   GThreadPool *pool;
   char **environment;
+  _Atomic int64_t deadline_us;  // for the commands that are due at the end; 0 until then
 };
 
 static void prepare_child(void *unused) {
@@ -35,12 +37,16 @@ static void wait_for(GPid child) {
   int status = 0;
   g_autoptr(GError) error = NULL;
   if (waitpid(child, &status, 0) == child && !g_spawn_check_wait_status(status, &error))
-    fprintf(stderr, "loopscope: --on-stall failed: %s\n", error->message);
+    messages_say("--on-stall failed: %s", error->message);
 }
 
 static void run(void *data, void *context) {
   g_autofree char *json = data;
-  const struct stall_hook *hook = context;
+  struct stall_hook *hook = context;
+  if (hook->deadline_us && g_get_monotonic_time() > hook->deadline_us) {
+    messages_say("--on-stall is too far behind at the end, so it is not run for a stall");
+    return;
+  }
   // A file, so that a command that does not read it holds nothing up. Standard output is the traced
   // command's.
   int input = memfd_create("stall", MFD_CLOEXEC);
@@ -53,7 +59,7 @@ static void run(void *data, void *context) {
                              STDERR_FILENO, STDERR_FILENO, &error)) {
     wait_for(child);
   } else {
-    fprintf(stderr, "loopscope: --on-stall could not be run: %s\n", error->message);
+    messages_say("--on-stall could not be run: %s", error->message);
   }
   close(input);
 }
@@ -61,7 +67,7 @@ static void run(void *data, void *context) {
 struct stall_hook *stall_hook_new(const char *command) {
   struct stall_hook *hook = g_new(struct stall_hook, 1);
   *hook = (struct stall_hook){command, g_thread_pool_new(run, hook, 1, TRUE, NULL),
-                              invoker_environment(g_get_environ())};
+                              invoker_environment(g_get_environ()), 0};
   return hook;
 }
 
@@ -70,12 +76,13 @@ void stall_hook_run(struct stall_hook *hook, char *json) {
     g_thread_pool_push(hook->pool, json, NULL);
     return;
   }
-  fprintf(stderr, "loopscope: --on-stall is %d stalls behind, so it is not run for this one\n", MAX_WAITING);
+  messages_say("--on-stall is %d stalls behind, so it is not run for this one", MAX_WAITING);
   g_free(json);
 }
 
 void stall_hook_free(struct stall_hook *hook) {
   if (!hook) return;
+  hook->deadline_us = g_get_monotonic_time() + PATIENCE_MS * G_TIME_SPAN_MILLISECOND;
   g_thread_pool_free(hook->pool, FALSE, TRUE);
   g_strfreev(hook->environment);
   g_free(hook);

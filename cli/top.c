@@ -43,8 +43,7 @@ static _Noreturn void be_recorder(struct recorder_options *options, int news, in
   g_autoptr(GError) error = NULL;
   bool recorded = recorder_run(options, &(struct recorder_result){0}, &error);
   signal(SIGPIPE, SIG_IGN);
-  if (!recorded)
-    send_news(news, error->domain == LOOPSCOPE_ERROR ? error->code : ERROR_FAILED, error->message);
+  if (!recorded) send_news(news, command_exit_status(error), error->message);
   close(news);
   fcntl(stop, F_SETFL, 0);
   while (read(stop, &(char){0}, 1) > 0) continue;
@@ -146,7 +145,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
 
 const struct command top_command = {
     .name = "top",
-    .arguments = "[OPTION...] [-p PID | --match REGEX | -- COMMAND...]",
+    .arguments = "[OPTION...] [-p PID | --runtime NAME | --match REGEX | -- COMMAND...]",
     .summary = "Show the live timeline; with no target, pick one from a list",
     .examples =
         "  loopscope top -- node server.js\n"

@@ -1,6 +1,5 @@
 #include "collector/record/recorder.h"
 
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "collector/proc/secrets.h"
@@ -34,7 +33,6 @@ struct recorder {
   struct output *output;
   struct trace_writer *output_writer;
   struct inheritance inheritance;
-  int signals;
   uv_timer_t timer;
   uv_poll_t polls[POLLS];
   bool ready;
@@ -100,12 +98,17 @@ static void on_timer(uv_timer_t *timer) {
   uv_timer_start(timer, on_timer, (uint64_t)MAX(delay_ms, 1), 0);
 }
 
-// The terminal has sent its Ctrl-C to the command too, which decides whether to end, as it would without us.
+// The terminal sends its Ctrl-C to the command too, which decides whether to end, as it would without us.
+// Unless we wrap the command, a second one ends the recording.
 static void on_signal(struct recorder *recorder, const struct signalfd_siginfo *signal) {
   int64_t ns = clock_now(&recorder->roster.clock);
-  bool shared = recorder->launch && signal->ssi_signo == SIGINT && signal->ssi_code == SI_KERNEL;
+  bool wraps = recorder->launch && recorder->roster.options->wraps;
+  bool shared = recorder->launch && signal->ssi_signo == SIGINT && signal_is_from_terminal(signal);
+  if (recorder->launch) launch_reap(recorder->launch);
   if (signal->ssi_signo == SIGCHLD) {
-    if (recorder->launch) launch_reap(recorder->launch);
+    if (wraps && launch_was_told_to_end(recorder->launch)) end(recorder, ENDING_ASKED);
+  } else if (wraps && !(launch_has_ended(recorder->launch) && signal_ends_recording(signal))) {
+    launch_pass_signal(recorder->launch, signal);
   } else if (shared && !launch_has_ended(recorder->launch) &&
              (!recorder->interrupted_ns || ns - recorder->interrupted_ns > SECOND_INTERRUPT_NS)) {
     recorder->interrupted_ns = ns;
@@ -119,7 +122,7 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
   struct recorder *recorder = poll->loop->data;
   switch (poll - recorder->polls) {
   case POLL_SIGNALS:
-    for (struct signalfd_siginfo signal; read(recorder->signals, &signal, sizeof signal) > 0;)
+    for (struct signalfd_siginfo signal; signals_next(&recorder->inheritance.signals, &signal);)
       on_signal(recorder, &signal);
     break;
   case POLL_EXITS:
@@ -139,7 +142,7 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 
 static void run_loop(struct recorder *recorder) {
   struct roster *roster = &recorder->roster;
-  int descriptors[POLLS] = {recorder->signals, roster->exits,
+  int descriptors[POLLS] = {recorder->inheritance.signals.fd, roster->exits,
                             recorder->greeter ? greeter_fd(recorder->greeter) : 0,
                             sampling_fd(roster->setup.sampling), roster->options->stop_fd};
   roster->loop.data = recorder;
@@ -160,8 +163,11 @@ static char *describe_target(const struct recorder_options *options) {
   GString *text = g_string_new(NULL);
   for (size_t index = 0; index < options->pid_count; index++)
     g_string_append_printf(text, "%s%d", index ? ", " : "pid ", options->pids[index]);
+  g_autofree char *runtimes = options->runtimes ? g_strjoinv(" and ", (char **)options->runtimes) : NULL;
   if (options->match)
-    g_string_append_printf(text, "%sprocesses that match %s", text->len ? " and " : "", options->match);
+    g_string_append_printf(text, "%s%s%sprocesses", text->len ? " and " : "", runtimes ? runtimes : "",
+                           runtimes ? " " : "");
+  if (options->match && *options->match) g_string_append_printf(text, " that match %s", options->match);
   return g_string_free(text, FALSE);
 }
 
@@ -226,43 +232,31 @@ static void finish(struct recorder *recorder) {
   trace_writer_close(roster->ledger.writer, recording, recorder->error ? NULL : &recorder->error);
 }
 
-// A process needs a few descriptors, and there may be thousands. A failed write is an error, not our death.
-static void take_over_process(struct recorder *recorder) {
-  struct inheritance *inheritance = &recorder->inheritance;
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-  for (size_t index = 0; index < G_N_ELEMENTS(endings); index++) {
-    // As under nohup.
-    struct sigaction action;
-    if (sigaction(endings[index], NULL, &action) == 0 &&
-        (endings[index] != SIGHUP || action.sa_handler != SIG_IGN))
-      sigaddset(&signals, endings[index]);
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, &inheritance->blocked);
-  recorder->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-  sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &inheritance->broken_pipe);
-  sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &inheritance->file_size);
+// One that outlasts -d is left to run, but not by a container's first process, whose exit would kill it.
+static void stay_with_command(struct recorder *recorder) {
+  const struct recorder_options *options = recorder->roster.options;
+  if (launch_has_ended(recorder->launch) || (recorder->ending == ENDING_ASKED && getpid() != 1)) return;
+  if (recorder->error && options->on_failure) options->on_failure(options->context, recorder->error);
+  launch_wait(recorder->launch, &recorder->inheritance.signals);
+}
+
+// A process needs a few descriptors, and there may be thousands.
+static void take_over_process(struct inheritance *inheritance, const struct recorder_options *options) {
+  signals_take(&inheritance->signals, options->wraps);
   getrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
   setrlimit(RLIMIT_NOFILE,
             &(struct rlimit){inheritance->descriptors.rlim_max, inheritance->descriptors.rlim_max});
 }
 
-static void give_back_process(struct recorder *recorder) {
-  const struct inheritance *inheritance = &recorder->inheritance;
-  for (struct signalfd_siginfo late; read(recorder->signals, &late, sizeof late) > 0;) continue;
-  close(recorder->signals);
+static void give_back_process(struct inheritance *inheritance) {
   setrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
-  sigaction(SIGPIPE, &inheritance->broken_pipe, NULL);
-  sigaction(SIGXFSZ, &inheritance->file_size, NULL);
-  pthread_sigmask(SIG_SETMASK, &inheritance->blocked, NULL);
+  signals_give_back(&inheritance->signals);
 }
 
 bool recorder_run(const struct recorder_options *options, struct recorder_result *result, GError **error) {
   struct recorder recorder = {0};
   struct roster *roster = &recorder.roster;
-  take_over_process(&recorder);
+  take_over_process(&recorder.inheritance, options);
   roster_init(roster, options);
   g_autofree char *target = describe_target(options);
   roster->ledger.recording.target = target;
@@ -273,6 +267,7 @@ bool recorder_run(const struct recorder_options *options, struct recorder_result
     run_loop(&recorder);
     setpriority(PRIO_PROCESS, 0, niceness);
     finish(&recorder);
+    if (options->wraps) stay_with_command(&recorder);
   } else {
     if (roster->ledger.writer) trace_writer_discard(roster->ledger.writer);
     if (recorder.output_writer) trace_writer_discard(recorder.output_writer);
@@ -284,7 +279,7 @@ bool recorder_run(const struct recorder_options *options, struct recorder_result
   launch_close(recorder.launch);
   output_close(recorder.output);
   roster_clear(roster);
-  give_back_process(&recorder);
+  give_back_process(&recorder.inheritance);
   if (recorder.error) g_propagate_error(error, recorder.error);
   return !recorder.error;
 }

@@ -20,7 +20,8 @@ struct recorder_options {
   char *const *environment;  // further NAME=VALUE pairs for the command; ends in NULL
   const pid_t *pids;
   size_t pid_count;
-  const char *match;  // a regular expression for command lines
+  const char *match;            // a regular expression for command lines; "" matches all
+  const char *const *runtimes;  // narrows `match` to the runtimes with these names; ends in NULL
   int64_t duration_ns;
   int64_t threshold_ns;
   double budget;     // the share of a core that attaching may cost each process; INFINITY probes everything
@@ -30,6 +31,7 @@ struct recorder_options {
   enum recorder_output output;
   const char *output_path;  // a second trace, which holds the output alone
 
+  bool wraps;    // we stand in for the command: it gets our signals, and we stay until it ends
   bool instant;  // for a dump: look for a moment, with no eBPF, and end
   int stop_fd;  // a byte from it ends the recording; so does its end, which leaves a launched command running
 
@@ -41,6 +43,8 @@ struct recorder_options {
   void (*on_episode)(void *context, int64_t episode, bool ended);
   // Less will be traced than was asked for.
   void (*on_warning)(void *context, const char *what, const char *why);
+  // The recording has failed, but the command that we wrap runs on, and we wait for it.
+  void (*on_failure)(void *context, const GError *error);
   // The trace is about to be closed, and becomes one file if its readers have closed first.
   void (*on_closing)(void *context);
 };
@@ -50,5 +54,6 @@ struct recorder_result {
   size_t loops;
 };
 
-// Returns when the targets have ended, the duration has passed, or SIGINT, SIGTERM or SIGHUP has come.
+// Returns when the targets have ended, the duration has passed, or SIGINT, SIGTERM or SIGHUP has come that
+// was not for a wrapped command. It fills in the result even when it fails.
 bool recorder_run(const struct recorder_options *options, struct recorder_result *result, GError **error);

@@ -12,6 +12,10 @@ _loopscope() {
     words=$("$program" "$command" --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')
   elif [[ $previous == -p || $previous == --pid ]]; then
     words=$(cd /proc && echo [0-9]*)
+  elif [[ $previous == --runtime ]]; then
+    words='node python'
+  elif [[ $command == export && ($previous == -f || $previous == --format) ]]; then
+    words=$("$program" export --help | sed -n 's/.*--format=FORMAT *//p' | sed 's/,\| or / /g')
   elif [[ $command == learn && $previous != -o && $previous != --output ]]; then
     words=$("$program" learn --list | awk '$1 ~ /^[0-9]+$/ { print $2 }')
     compopt -o filenames 2>/dev/null

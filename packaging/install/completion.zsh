@@ -17,6 +17,10 @@ elif [[ $PREFIX == -* ]]; then
   _describe option found
 elif [[ $words[CURRENT-1] == (-p|--pid) ]]; then
   _pids
+elif [[ $words[CURRENT-1] == --runtime ]]; then
+  compadd node python
+elif [[ $words[2] == export && $words[CURRENT-1] == (-f|--format) ]]; then
+  compadd $($program export --help | sed -n 's/.*--format=FORMAT *//p' | sed 's/,\| or / /g')
 else
   if [[ $words[2] == learn ]]; then
     found=(${(f)"$($program learn --list | sed -n 's/^ \+[0-9]\+  \([a-z]\+\) \+/\1:/p')"})

@@ -32,6 +32,8 @@ refuses() {
   refuses 2 '^loopscope: -d' loopscope record -o trace -d 30 -- true
   refuses 2 '--budget' loopscope record -o trace --budget lots -p 1
   refuses 2 '--source-maps' loopscope record -o trace --source-maps nowhere -- true
+  refuses 2 "no 'ruby'" loopscope record -o trace --runtime 'Node, ruby'
+  refuses 2 '--application' loopscope record -o trace --application '' -- true
   run -2 loopscope record -o trace --match '('
 }
 

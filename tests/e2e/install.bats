@@ -123,6 +123,8 @@ check_completion() {
   completes 'loopscope lea' 'loopscope learn'
   completes 'loopscope learn --pred' 'learn --predict'
   completes 'loopscope learn starv' 'learn starvation'
+  completes 'loopscope export -f cpu' '-f cpuprofile'
+  completes 'loopscope record --runtime py' '--runtime python'
   completes 'loopscope view my' 'view my\\ script.js'
   completes 'loopscope record -- sqlite' '-- sqlite3'
 }

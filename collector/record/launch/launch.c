@@ -1,6 +1,7 @@
 #include "collector/record/launch/launch.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,11 +23,12 @@ struct launch {
   pid_t pid;
   bool ended, terminated;
   int wait_status;
+  sigset_t passed;  // the signals that we have passed on
   int64_t ended_ns;
 };
 
 static char *find_library(GError **error) {
-  static const char *const places[] = {".", "../lib", "../lib/x86_64-linux-gnu"};
+  static const char *const places[] = {".", "../lib", ("../lib/" LOOPSCOPE_MULTIARCH)};
   g_autofree char *executable = procfs_link("self/exe");
   g_autofree char *folder = g_path_get_dirname(executable ? executable : "/");
   for (size_t index = 0; index < G_N_ELEMENTS(places); index++) {
@@ -115,9 +117,7 @@ static _Noreturn void become_command(const struct launch *launch, const struct i
             dup2(terminal, STDERR_FILENO) >= 0;
   }
   setrlimit(RLIMIT_NOFILE, &inheritance->descriptors);
-  sigaction(SIGPIPE, &inheritance->broken_pipe, NULL);
-  sigaction(SIGXFSZ, &inheritance->file_size, NULL);
-  sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+  signals_restore(&inheritance->signals);
   if (ready && invoker_become())
     execvpe(launch->program, launch->roster->options->command, launch->environment);
   _exit(write(report, &errno, sizeof errno) < 0 ? 126 : 127);
@@ -161,6 +161,33 @@ void launch_reap(struct launch *launch) {
 
 bool launch_has_ended(const struct launch *launch) {
   return launch->ended;
+}
+
+void launch_pass_signal(struct launch *launch, const struct signalfd_siginfo *signal) {
+  int number = (int)signal->ssi_signo;
+  // What it sends to its parent, or to its whole group, must not come back to it.
+  bool has_had_it = (pid_t)signal->ssi_pid == launch->pid ||
+                    (signal_is_from_terminal(signal) && getpgid(launch->pid) == getpgrp());
+  if (!launch->ended && !has_had_it) {
+    kill(launch->pid, number);
+    sigaddset(&launch->passed, number);
+  }
+  // A shell takes the terminal back only once we have stopped too.
+  if (number == SIGTSTP) signals_suspend();
+}
+
+bool launch_was_told_to_end(const struct launch *launch) {
+  return launch->ended &&
+         (sigismember(&launch->passed, SIGTERM) || sigismember(&launch->passed, SIGINT) ||
+          (WIFSIGNALED(launch->wait_status) && sigismember(&launch->passed, WTERMSIG(launch->wait_status))));
+}
+
+void launch_wait(struct launch *launch, const struct signals *signals) {
+  for (launch_reap(launch); !launch->ended; launch_reap(launch)) {
+    poll(&(struct pollfd){signals->fd, POLLIN, 0}, 1, -1);
+    for (struct signalfd_siginfo signal; signals_next(signals, &signal);)
+      if (signal.ssi_signo != SIGCHLD) launch_pass_signal(launch, &signal);
+  }
 }
 
 bool launch_is_over(struct launch *launch, int64_t ns) {

@@ -1,18 +1,17 @@
 // Runs a command with the probe preloaded, and looks after it and the orphans that it leaves.
 #pragma once
 
-#include <signal.h>
 #include <sys/resource.h>
 
+#include "collector/record/launch/signals.h"
 #include "collector/record/roster.h"
 
 struct launch;
 
 // What the command inherits, as it was before we changed it for ourselves.
 struct inheritance {
-  sigset_t blocked;
+  struct signals signals;
   struct rlimit descriptors;
-  struct sigaction broken_pipe, file_size;
 };
 
 // Finds the program and the library, but starts nothing.
@@ -24,6 +23,12 @@ bool launch_start(struct launch *launch, const struct inheritance *inheritance, 
 // Reaps what has ended.
 void launch_reap(struct launch *launch);
 bool launch_has_ended(const struct launch *launch);
+// Sends the command a signal that came to us, unless it has had it already.
+void launch_pass_signal(struct launch *launch, const struct signalfd_siginfo *signal);
+// Whether it has ended, after being passed a signal that asked it to.
+bool launch_was_told_to_end(const struct launch *launch);
+// Passes signals on until the command has ended.
+void launch_wait(struct launch *launch, const struct signals *signals);
 // Whether the command has ended, and has left nothing that may yet run a loop.
 bool launch_is_over(struct launch *launch, int64_t ns);
 // Sends SIGTERM to the command and to its orphans, and waits a while for them. False if some remain.
