@@ -32,10 +32,6 @@ struct figure format_clock(const struct recording *recording, int64_t ns,
 struct figure format_date(const struct recording *recording, int64_t ns);  // "2027-01-02 15:04:05 CET"
 struct figure format_iso(const struct recording *recording, int64_t ns);   // "2027-01-02T14:04:05.678Z"
 
-// The older name of wording_frame.
-char *wording_frame(const struct frame *frame, bool brief);
-#define format_frame wording_frame
-
 // Case and spaces do not matter. Errors are ERROR_USAGE and quote the text; prefix them with the option.
 bool parse_duration(const char *text, int64_t *ns, GError **error);   // "1.5s", "500 MS", "1h30m", "0"
 bool parse_size(const char *text, int64_t *bytes, GError **error);    // "200M", "1.5 GB"; "64KiB" is binary

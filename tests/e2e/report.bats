@@ -84,7 +84,7 @@ load trace
   cp dead.trace copy.trace
   for trace in copy.trace dead.trace; do
     run -1 loopscope report --fail-on stall $trace
-    [[ $output != *'Ruled out'* && $output == *'cannot tell whether stall was met, because the trace is cut short'* ]]
+    [[ $output != *'Ruled out'* && $output == *'cannot tell whether stall was met, because '*'without its -wal'* ]]
     loopscope report --json --against app.trace $trace | holds '.findings | length == 5 and all(.change == "unknown")'
   done
 }
