@@ -1,18 +1,23 @@
-// Whole walks of a forged V8. This program exports V8's constants and lays out a small sound heap and stack,
-// and each input is a list of changes to their words.
+// Whole walks of a forged V8, and readings of its heap and timers. This program exports V8's constants and
+// lays out a small sound heap and stack, and each input is a list of changes to their words.
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "collector/runtime/node/interpreter.h"
 
 // clang-format off
 enum type {
-  TWO_BYTE = 32, ONE_BYTE = 40, CONCATENATED = 41, EXTERNAL = 42, SLICED = 43, THIN = 45, MAP = 128, BYTECODE, BYTES,
-  CODE, STREAM, DEBUG_INFO, INTERPRETER_DATA, REGEXP, SCOPE, SCRIPT, SHARED, WRAPPER, ARRAY, FUNCTION, TYPES = 160
+  TWO_BYTE = 32, ONE_BYTE = 40, CONCATENATED = 41, EXTERNAL = 42, SLICED = 43, THIN = 45, SYMBOL = 128,
+  ODDBALL = 131, MAP, BYTECODE, BYTES,
+  CODE, STREAM, DEBUG_INFO, INTERPRETER_DATA, REGEXP, SCOPE, SCRIPT, SHARED, WRAPPER, ARRAY, REACTION, CAPABILITY,
+  THENABLE_JOB, AWAIT_CONTEXT, CONTEXT = AWAIT_CONTEXT + 5, NATIVE_CONTEXT = AWAIT_CONTEXT + 7,
+  PLAIN = AWAIT_CONTEXT + 10, LIST, PROMISE, GENERATOR, ASYNC_FUNCTION, ASYNC_GENERATOR, FUNCTION, TYPES = 192
 };
 // clang-format on
 enum { KIND_BUILTIN = 2, KIND_REGEXP, KIND_BASELINE = 10, KIND_OPTIMISED };
+enum { ENTRY_FRAME = 1, STUB_FRAME = 17 };
 
 #define CONSTANT(name, value) const int32_t v8dbg_##name = value
 CONSTANT(SmiTag, 0);
@@ -43,6 +48,21 @@ CONSTANT(CodeKindBaseline, KIND_BASELINE);
 CONSTANT(DeoptimizationDataLiteralArrayIndex, 1);
 CONSTANT(DeoptimizationDataSharedFunctionInfoIndex, 2);
 CONSTANT(DeoptimizationDataInliningPositionsIndex, 3);
+CONSTANT(type_JSObject__JS_OBJECT_TYPE, PLAIN);
+CONSTANT(type_JSArray__, LIST);
+CONSTANT(type_JSPromise__, PROMISE);
+CONSTANT(type_PromiseReaction__, REACTION);
+CONSTANT(type_PromiseCapability__, CAPABILITY);
+CONSTANT(type_PromiseResolveThenableJobTask__, THENABLE_JOB);
+CONSTANT(type_JSAsyncFunctionObject__, ASYNC_FUNCTION);
+CONSTANT(type_JSAsyncGeneratorObject__, ASYNC_GENERATOR);
+CONSTANT(FirstContextType, AWAIT_CONTEXT);
+CONSTANT(class_JSFunction__context__, 16);
+CONSTANT(class_SharedFunctionInfo__internal_formal_parameter_count__, 32);
+CONSTANT(class_DescriptorArray__header_size__, 8);
+CONSTANT(class_JSTypedArray__external_pointer__, 8);
+CONSTANT(namedictionaryshape_prefix_size, 1);
+CONSTANT(frametype_StubFrame, STUB_FRAME);
 const int32_t _ZN2v88internal7Version6major_E = 12, _ZN2v88internal7Version6minor_E = 4;
 const uint8_t _ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE[3][6] = {
     {1, 1, 1, 1, 1, 2}, {1, 1, 1, 1, 1, 3}, {1, 1, 1, 1, 1, 5}};
@@ -52,10 +72,11 @@ int __wrap_proc_open_file(struct proc *proc, const char *path) {
   return -1;
 }
 
-enum { WORDS = 1024, MAP_WORDS = 2 * TYPES };
+enum { WORDS = 4096, MAP_WORDS = 2 * TYPES };
 static struct proc *self;
 static uint64_t *maps, *words, sound[WORDS];
 static size_t used;
+static uint64_t loop, stream;
 static struct snapshot snapshot = {.known = (1u << REGISTER_COUNT) - 1};
 
 #define SMALL(number) ((uint64_t)(number) << 32)
@@ -109,6 +130,116 @@ static uint64_t forge_maglev_code(uint64_t deoptimisation) {
   return address;
 }
 
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define VALUES(...) ((const uint64_t[]){__VA_ARGS__})
+
+static uint64_t text(const char *characters) {
+  return characters[0] == '@' ? OBJECT(SYMBOL, 0, text(characters + 1)) : sequence(ONE_BYTE, characters);
+}
+
+static uint64_t *fields_of(uint64_t object) {
+  return (uint64_t *)(object - 1);
+}
+
+// With a map of its own, and its properties from its fourth word on.
+static uint64_t forge_object(const char *const *names, const uint64_t *values) {
+  uint64_t count = g_strv_length((char **)names), entries[32];
+  for (uint64_t i = 0; i < count; i++) memcpy(&entries[3 * i], VALUES(text(names[i]), SMALL(i << 19), 0), 24);
+  uint64_t descriptors = PUT(map_of(ARRAY)) + 1;
+  put(entries, count * 24);
+  uint64_t map = OBJECT(MAP, SMALL(PLAIN) | 3 << 8 | (3 + count), count << 10, 0, 0, descriptors);
+  uint64_t object = PUT(map, 0, 0) + 1;
+  put(values, count * 8);
+  return object;
+}
+
+static uint64_t forge_dictionary(const char *name, uint64_t value) {
+  uint64_t entries = OBJECT(ARRAY, SMALL(7), 0, 0, 0, 0, text(name), value, 0);
+  return PUT(OBJECT(MAP, SMALL(PLAIN), 1 << 21, 0, 0, 0), entries, 0) + 1;
+}
+
+static uint64_t forge_list(uint64_t first, uint64_t second) {
+  return OBJECT(LIST, 0, OBJECT(ARRAY, SMALL(2), first, second), SMALL(2));
+}
+
+static uint64_t forge_closure(uint64_t shared, const char *const *names, const uint64_t *values) {
+  uint64_t count = g_strv_length((char **)names), slots[16] = {0};
+  for (uint64_t i = 0; i < count; i++) slots[i] = text(names[i]);
+  // After the names come their flags, the function's two names and its start.
+  slots[2 * count + 2] = SMALL(10);
+  uint64_t scope = OBJECT(SCOPE, 0, 0, SMALL(count));
+  put(slots, (2 * count + 3) * 8);
+  uint64_t context = OBJECT(CONTEXT, SMALL(2 + count), scope, 0);
+  put(values, count * 8);
+  return OBJECT(FUNCTION, shared, context);
+}
+
+// In a route of Express's, under a router that is mounted at /shops/:shop.
+static uint64_t forge_request(uint64_t shared) {
+  uint64_t route = forge_object(NAMES("path"), VALUES(text("/orders")));
+  uint64_t outer = forge_closure(shared, NAMES("parentUrl"), VALUES(text("")));
+  uint64_t next = forge_closure(shared, NAMES("parentUrl", "parentParams", "stack", "idx", "done"),
+                                VALUES(text("/shops/7"), forge_dictionary("shop", text("7")),
+                                       forge_list(forge_dictionary("route", route), 0), SMALL(1), outer));
+  uint64_t response = forge_object(NAMES("_sent100", "req"), VALUES(0, 0));
+  fields_of(response)[4] = forge_object(
+      NAMES("httpVersionMajor", "rawHeaders", "method", "url", "socket", "baseUrl", "route", "next"),
+      VALUES(0, 0, text("GET"), text("/shops/7/orders?opensesame"),
+             forge_dictionary("_httpMessage", response), text("/shops/7"), route, next));
+  return response;
+}
+
+static uint64_t forge_promise(uint64_t on_fulfilled, uint64_t next) {
+  return OBJECT(PROMISE, 0, 0, OBJECT(REACTION, 0, 0, 0, on_fulfilled, next), 0);
+}
+
+// A promise that a queued job will make another follow. That one has a handler with a resolver, for a promise
+// that an async function with a request awaits. Returns the first, and a context that leads to the queue in
+// *context.
+static uint64_t forge_awaiting(uint64_t shared, uint64_t *context) {
+  uint64_t parameters = OBJECT(ARRAY, SMALL(1), forge_request(shared));
+  uint64_t generator =
+      OBJECT(ASYNC_FUNCTION, 0, 0, OBJECT(FUNCTION, shared, 0), 0, 0, SMALL(32), 0, 0, parameters, 0);
+  uint64_t awaited = forge_promise(OBJECT(FUNCTION, 0, OBJECT(AWAIT_CONTEXT, SMALL(3), 0, 0, generator)), 0);
+  uint64_t resolver = OBJECT(FUNCTION, 0, OBJECT(CONTEXT, SMALL(3), 0, 0, awaited));
+  uint64_t deferred = forge_object(NAMES("promise", "resolve"), VALUES(awaited, resolver));
+  uint64_t follower =
+      forge_promise(forge_closure(shared, NAMES("deferred"), &deferred), OBJECT(CAPABILITY, 0));
+  uint64_t leader = OBJECT(PROMISE, 0, 0, 0, 0);
+  uint64_t queue = PUT(0, 1, 1, 0, PUT(OBJECT(THENABLE_JOB, 0, 0, follower, leader)));
+  *context = PUT(OBJECT(MAP, SMALL(CONTEXT), 0, 0, OBJECT(NATIVE_CONTEXT, 0, queue))) + 1;
+  return leader;
+}
+
+// A loop with one interval, and a stream with 5 bytes to write.
+static void forge_loop(uint64_t shared) {
+  uint64_t timer = forge_object(
+      NAMES("_idlePrev", "_onTimeout", "_idleTimeout", "_repeat", "@refed"),
+      VALUES(0, OBJECT(FUNCTION, shared, 0), SMALL(5), SMALL(5), OBJECT(ODDBALL, 0, 0, 0, 0, SMALL(1))));
+  fields_of(timer)[3] = forge_object(NAMES("_idlePrev"), &timer);
+  uint64_t queue =
+      forge_object(NAMES("@#heap", "@#size"), VALUES(forge_list(0, fields_of(timer)[3]), SMALL(1)));
+  uint64_t module =
+      forge_closure(shared, NAMES("timerListQueue", "timeoutInfo"), VALUES(queue, OBJECT(PLAIN, PUT(1))));
+  uint64_t socket = forge_dictionary("_writableState", forge_dictionary("length", SMALL(5)));
+  stream = PUT(PUT(0, PUT(forge_dictionary("@owner_symbol", socket))));
+  uint64_t *realm = (uint64_t *)PUT(0, PUT(module));
+  uv_check_t *check = (uv_check_t *)put(&(uv_check_t){0}, sizeof *check);
+  realm[0] = (uint64_t)check;
+  PUT((uint64_t)realm);
+  loop = PUT(0, (uint64_t)&check->queue) - offsetof(uv_loop_t, check_handles);
+  check->loop = (uv_loop_t *)loop;
+}
+
+// The counters of V8 12.4's heap, which the header of the page that all this is in points to.
+static void forge_counters(void) {
+  enum { OLD_LIMIT = 9, SPACES = 39, SPACE_COUNT = 11, SPACE_WORDS = 26, PAGE_HEAP = 3 };
+  uint64_t *heap = (uint64_t *)PUT([OLD_LIMIT] = 1 << 30, [SPACES + SPACE_COUNT] = 0);
+  for (uint64_t id = 0; id < SPACE_COUNT; id++)
+    heap[SPACES + id] = PUT(0, (uint64_t)heap, id, [SPACE_WORDS] = 0);
+  maps[PAGE_HEAP] = (uint64_t)heap;
+}
+
 static void forge(void) {
   for (unsigned type = 0; type < TYPES; type++) {
     maps[2 * type] = map_of(MAP);
@@ -118,8 +249,8 @@ static void forge(void) {
   PUT(0x0404050005050404);
   uint64_t name = sequence(ONE_BYTE, "a");
   uint64_t scope = OBJECT(SCOPE, 0, 0, 0, name, 0, name, SMALL(10));
-  uint64_t shared = OBJECT(SHARED, bytecode, scope, OBJECT(DEBUG_INFO, 0, 0, forge_script()));
-  uint64_t function = OBJECT(FUNCTION, shared), regexp = OBJECT(REGEXP, name);
+  uint64_t shared = OBJECT(SHARED, bytecode, scope, OBJECT(DEBUG_INFO, 0, 0, forge_script()), 2);
+  uint64_t function = OBJECT(FUNCTION, shared, 0), regexp = OBJECT(REGEXP, name);
   uint64_t deoptimisation = OBJECT(ARRAY, SMALL(4), 0, OBJECT(ARRAY, SMALL(1), shared | 2),
                                    OBJECT(WRAPPER, shared), OBJECT(BYTES, SMALL(16), 34, 0));
   uint64_t code[] = {
@@ -130,13 +261,22 @@ static void forge(void) {
       forge_maglev_code(deoptimisation),
       forge_code(KIND_BUILTIN, 0, 0, 0),
       forge_code(KIND_BUILTIN, 0, 0, 0),
-      0,
+      forge_code(KIND_BUILTIN, 0, 0, 0),
   };
+  uint64_t context, promise = forge_awaiting(shared, &context);
+  forge_loop(shared);
+  forge_counters();
   snapshot.registers[REGISTER_PC] = code[0];
   snapshot.registers[REGISTER_SP] = (uint64_t)&words[used];
   snapshot.registers[REGISTER_FP] = (uint64_t)&words[used + 5];
   for (size_t i = 1; i < G_N_ELEMENTS(code); i++)
-    PUT(SMALL(32), bytecode, 0, function, scope, (uint64_t)&words[used + 13], code[i], regexp);
+    PUT(SMALL(32), bytecode, 1, function, context, (uint64_t)&words[used + 13], code[i], regexp);
+  // The reaction's frame, the queue's, and the one by which C++ entered.
+  uint64_t builtin = code[G_N_ELEMENTS(code) - 1];
+  PUT(0, 0, 0, promise, 2 * STUB_FRAME, (uint64_t)&words[used + 9], builtin, 0);
+  PUT(2 * STUB_FRAME, (uint64_t)&words[used + 4], builtin, 2 * ENTRY_FRAME, (uint64_t)&words[used + 6],
+      builtin, 0, 0);
+  g_assert_cmpuint(used, <, WORDS);
   memcpy(sound, words, sizeof sound);
 }
 
@@ -154,7 +294,17 @@ static void change(struct snapshot *changed, const uint8_t *edit) {
   if (how == 9) changed->known &= ~(1u << REGISTER_FP);
 }
 
-// Returns how many frames were read in full, through the source map.
+static size_t read_holdings(struct stack_walker *walker) {
+  struct v8_usage usage;
+  g_autoptr(GArray) timers = g_array_new(false, false, sizeof(struct script_timer));
+  bool measured = node_heap_usage(walker, loop, &usage);
+  g_assert_true(!measured || (usage.old_bytes >= 0 && usage.old_bytes <= usage.used_bytes));
+  node_list_timers(walker, loop, timers);
+  bool interval = timers->len == 1 && g_array_index(timers, struct script_timer, 0).repeats;
+  return (size_t)measured + interval + (node_unsent_bytes(walker, stream) == 5);
+}
+
+// Returns how much was read in full: frames through the source map, the request, and what the loop holds.
 static size_t walk(const uint8_t *edits, size_t size) {
   static struct stack stack;
   struct snapshot changed = snapshot;
@@ -163,15 +313,20 @@ static size_t walk(const uint8_t *edits, size_t size) {
   struct stack_walker *walker = stack_walker_new(self, NULL);
   stack_walker_set_interpreter(walker, &node_interpreter);
   stack_walk(walker, &changed, &stack);
-  size_t mapped = 0;
+  size_t whole = 0;
   for (const struct frame *frame = stack.frames; frame < stack.frames + stack.count; frame++) {
     if (frame->kind != FRAME_JS) continue;
     g_assert_true(g_utf8_validate(frame->function, -1, NULL) && g_utf8_validate(frame->file, -1, NULL));
     g_assert_true(frame->line >= 0 && frame->column >= 0);
-    mapped += strcmp(frame->function, "n") == 0 && frame->line == 2;
+    whole += strcmp(frame->function, "n") == 0 && frame->line == 2;
   }
+  const struct request *request = &stack.request;
+  g_assert_true(!request->method == !request->route &&
+                (!request->route || g_utf8_validate(request->route, -1, NULL)));
+  whole += g_strcmp0(request->route, "/shops/:shop/orders") == 0;
+  whole += read_holdings(walker);
   stack_walker_free(walker);
-  return mapped;
+  return whole;
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
@@ -183,7 +338,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
   forge();
   self = proc_open(getpid(), NULL);
   // Were the sound heap not read, no change to it would reach the readers.
-  g_assert_cmpuint(walk(NULL, 0), ==, 5);
+  g_assert_cmpuint(walk(NULL, 0), ==, 11);
   return 0;
 }
 

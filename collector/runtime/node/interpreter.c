@@ -1,14 +1,19 @@
 #include "collector/runtime/node/interpreter.h"
 
 #include "collector/runtime/node/ownership.h"
+#include "collector/runtime/node/serving/environment.h"
+#include "collector/runtime/node/serving/serving.h"
+#include "collector/runtime/node/serving/timers.h"
 #include "collector/runtime/node/v8/frames.h"
 #include "collector/runtime/node/v8/function.h"
 
 #define MAX_PATTERN_UNITS 512
+#define MAX_TIMER_GROUPS 32
 
 // A JavaScript function, and the machine frame that it runs in.
 struct running_function {
   size_t machine_index;
+  struct v8_object shared;
   struct v8_function function;
 };
 
@@ -16,7 +21,10 @@ struct node_reader {
   struct v8_reader v8;
   struct node_ownership *ownership;
   struct v8_scripts *scripts;
+  struct environments *environments;
   // Of the latest walk.
+  struct awaiting awaiting;
+  struct v8_function awaiting_functions[MAX_AWAITING];
   GArray *functions;
   enum v8_foreign foreign[STACK_MAX_FRAMES];  // by machine frame
   bool in_regex;
@@ -33,6 +41,7 @@ static void *reader_new(const struct interpreted_process *process) {
   reader->v8.locator = process->locator;
   reader->ownership = node_ownership_new(process);
   reader->scripts = v8_scripts_new(process, reader->ownership);
+  reader->environments = environments_new();
   reader->functions = g_array_new(false, false, sizeof(struct running_function));
   return reader;
 }
@@ -40,6 +49,9 @@ static void *reader_new(const struct interpreted_process *process) {
 static void reader_free(void *data) {
   struct node_reader *reader = data;
   g_array_unref(reader->functions);
+  environments_free(reader->environments);
+  v8_reader_clear(&reader->v8);
+  v8_heap_clear(&reader->v8.heap);
   v8_scripts_free(reader->scripts);
   node_ownership_free(reader->ownership);
   g_free(reader);
@@ -57,6 +69,7 @@ static void prepare(void *reader) {
 static void read_functions(struct node_reader *reader, struct walk *walk) {
   struct v8_heap *heap = &reader->v8.heap;
   GArray *functions = reader->functions;
+  if (heap->layout) v8_frames_expect(&reader->v8, walk->machine);
   for (size_t i = 0; i < walk->machine->count; i++) {
     reader->foreign[i] = V8_NOT_FOREIGN;
     if (!heap->layout) continue;
@@ -69,7 +82,8 @@ static void read_functions(struct node_reader *reader, struct walk *walk) {
             &g_array_index(functions, struct running_function, functions->len - 1).function,
             frame.calls[call]);
       struct running_function running = {
-          i, v8_function_read(heap, reader->scripts, walk->strings, frame.calls[call])};
+          i, frame.calls[call].shared,
+          v8_function_read(heap, reader->scripts, walk->strings, frame.calls[call])};
       g_array_append_val(functions, running);
     }
     reader->foreign[i] = frame.foreign;
@@ -92,6 +106,10 @@ static void add_native(struct node_reader *reader, struct walk *walk, const stru
     // An expression is interpreted the first time that it runs.
     if (frames[i].function && g_str_has_prefix(frames[i].function, "v8::internal::IrregexpInterpreter::"))
       reader->in_regex = true;
+    // A message is copied into the heap before any JavaScript runs.
+    if (reader->functions->len == 0 &&
+        g_strcmp0(frames[i].function, "node::worker::Message::Deserialize") == 0)
+      walk->stack->trigger = ORIGIN_MESSAGE_TEXT;
     walk_add_frame(walk, frames[i], machine);
   }
 }
@@ -128,15 +146,65 @@ static const char *find_pattern(struct node_reader *reader, struct walk *walk) {
   return NULL;
 }
 
+// Notes the task's origin and what was inlined. Returns the machine frame from which Node started its
+// callback.
+static size_t find_origin(const struct node_reader *reader, struct serving *serving) {
+  const struct running_function *functions = (const struct running_function *)reader->functions->data;
+  for (guint i = 0; i < reader->functions->len && functions[i].machine_index < serving->task.frame_count;
+       i++) {
+    size_t index = functions[i].machine_index;
+    bool follows_inlined =
+        i > 0 && functions[i - 1].machine_index == index && serving->inlined_count < MAX_INLINED;
+    if (follows_inlined) serving->inlined[serving->inlined_count++] = functions[i - 1].shared;
+    if (!origin_of(&functions[i].function, &serving->origin)) continue;
+    if (follows_inlined) serving->callback_in = &serving->machine->frames[index];
+    return index;
+  }
+  return 0;
+}
+
+static void read_serving(struct node_reader *reader, struct walk *walk) {
+  struct v8_heap *heap = &reader->v8.heap;
+  struct stack *stack = walk->stack;
+  reader->awaiting.count = 0;
+  if (!heap->layout || !heap->layout->knows_objects) return;
+  struct serving serving = {.heap = heap, .machine = walk->machine, .task = v8_task_of(heap, walk->machine)};
+  size_t starter = find_origin(reader, &serving);
+  stack->request = serving_read(&serving, &reader->awaiting, walk->strings);
+  if (!stack->request.route)
+    stack->trigger = origin_describe(heap, serving.origin, walk->machine, starter, walk->strings);
+  for (size_t i = 0; i < reader->awaiting.count; i++)
+    reader->awaiting_functions[i] =
+        v8_function_read(heap, reader->scripts, walk->strings, reader->awaiting.calls[i].call);
+}
+
+// As in an error's stack, a handler that was given to `then` is left out, unless it is all that there is of
+// the application.
+static void add_awaiting(struct node_reader *reader, struct walk *walk) {
+  struct frame frames[MAX_AWAITING];
+  const struct awaiting *awaiting = &reader->awaiting;
+  bool application_awaits = false;
+  for (size_t i = 0; i < awaiting->count; i++) {
+    frames[i] = v8_function_describe(&reader->awaiting_functions[i], reader->scripts);
+    frames[i].awaiting = true;
+    application_awaits |= frames[i].application && !awaiting->calls[i].handler;
+  }
+  for (size_t i = 0; i < awaiting->count; i++)
+    if (!awaiting->calls[i].handler || (frames[i].application && !application_awaits))
+      walk_add_frame(walk, frames[i], NULL);
+}
+
 static void add_frames(void *data, struct walk *walk) {
   struct node_reader *reader = data;
-  reader->v8.heap = (struct v8_heap){.memory = walk->memory, .layout = layout_of(reader)};
+  v8_heap_begin(&reader->v8.heap, walk->memory, layout_of(reader));
   reader->in_regex = false;
   g_array_set_size(reader->functions, 0);
   v8_scripts_begin(reader->scripts);
   // All that needs V8's heap comes first, before anything slow gives it time to change.
   read_functions(reader, walk);
+  read_serving(reader, walk);
   name_frames(reader, walk);
+  add_awaiting(reader, walk);
   if (reader->in_regex) walk->stack->subject = find_pattern(reader, walk);
 }
 
@@ -154,3 +222,73 @@ const struct interpreter node_interpreter = {
     .add_frames = add_frames,
     .owner_of = owner_of,
 };
+
+// What is asked about a loop or stream, and the answer.
+struct question {
+  uint64_t address;
+  struct v8_usage *usage;
+  GArray *timers;
+  int64_t count;  // of timers or bytes
+  bool answered;
+};
+
+// NULL if V8's objects cannot be read.
+static struct v8_heap *begin_question(struct node_reader *reader, struct walk *walk) {
+  struct v8_heap *heap = &reader->v8.heap;
+  v8_heap_begin(heap, walk->memory, layout_of(reader));
+  return heap->layout && heap->layout->knows_objects ? heap : NULL;
+}
+
+static void answer_usage(void *data, struct walk *walk, void *context) {
+  struct node_reader *reader = data;
+  struct question *question = context;
+  struct v8_heap *heap = begin_question(reader, walk);
+  question->answered =
+      heap &&
+      v8_usage_read(heap, environment_timers(reader->environments, heap, question->address), question->usage);
+}
+
+bool node_heap_usage(struct stack_walker *walker, uint64_t loop, struct v8_usage *usage) {
+  struct question question = {.address = loop, .usage = usage};
+  stack_walker_visit(walker, &node_interpreter, answer_usage, &question);
+  return question.answered;
+}
+
+static void answer_timers(void *data, struct walk *walk, void *context) {
+  struct node_reader *reader = data;
+  struct question *question = context;
+  struct v8_heap *heap = begin_question(reader, walk);
+  if (!heap) return;
+  struct timer_group groups[MAX_TIMER_GROUPS];
+  struct v8_function functions[MAX_TIMER_GROUPS];
+  size_t count = timers_read(heap, environment_timers(reader->environments, heap, question->address), groups,
+                             MAX_TIMER_GROUPS, &question->count);
+  v8_scripts_begin(reader->scripts);
+  for (size_t i = 0; i < count; i++)
+    functions[i] = v8_function_read(heap, reader->scripts, walk->strings, groups[i].callback);
+  for (size_t i = 0; i < count; i++) {
+    struct script_timer timer = {.callback = v8_function_describe(&functions[i], reader->scripts),
+                                 .count = groups[i].count,
+                                 .period_ns = groups[i].delay_ns,
+                                 .repeats = groups[i].repeats};
+    g_array_append_val(question->timers, timer);
+  }
+}
+
+bool node_list_timers(struct stack_walker *walker, uint64_t loop, GArray *timers) {
+  struct question question = {.address = loop, .timers = timers, .count = UNMEASURED};
+  stack_walker_visit(walker, &node_interpreter, answer_timers, &question);
+  return question.count != UNMEASURED;
+}
+
+static void answer_unsent(void *reader, struct walk *walk, void *context) {
+  struct question *question = context;
+  struct v8_heap *heap = begin_question(reader, walk);
+  if (heap) question->count = environment_unsent_bytes(heap, question->address);
+}
+
+int64_t node_unsent_bytes(struct stack_walker *walker, uint64_t stream) {
+  struct question question = {.address = stream, .count = UNMEASURED};
+  stack_walker_visit(walker, &node_interpreter, answer_unsent, &question);
+  return question.count;
+}

@@ -1,6 +1,7 @@
 #include "collector/runtime/node/node.h"
 
 #include "collector/runtime/node/interpreter.h"
+#include "collector/runtime/node/process_name.h"
 #include "collector/runtime/node/rules.h"
 #include "collector/runtime/node/work.h"
 
@@ -26,6 +27,13 @@ static bool is_helper_loop(const struct loop_facts *loop) {
   return !loop->counts_idle;
 }
 
+static bool read_heap(struct stack_walker *walker, uint64_t loop, struct heap_use *heap) {
+  struct v8_usage usage;
+  if (!node_heap_usage(walker, loop, &usage)) return false;
+  *heap = (struct heap_use){.used_bytes = usage.old_bytes, .limit_bytes = usage.old_limit_bytes};
+  return true;
+}
+
 const struct runtime node_runtime = {
     .name = "node",
     .rulebook = &node_rulebook,
@@ -35,4 +43,8 @@ const struct runtime node_runtime = {
     .is_helper_loop = is_helper_loop,
     .has_workers = true,
     .name_work = node_name_work,
+    .name_process = node_process_name,
+    .read_heap = read_heap,
+    .list_timers = node_list_timers,
+    .unsent_bytes = node_unsent_bytes,
 };

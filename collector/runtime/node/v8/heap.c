@@ -28,7 +28,6 @@ void v8_heap_begin(struct v8_heap *heap, struct memory *memory, const struct v8_
   heap->walk++;
   if (same_era) return;
   v8_heap_clear(heap);
-  heap->era++;
   heap->era_began_us = now_us;
   heap->names = g_hash_table_new(NULL, NULL);
   heap->shapes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -37,9 +36,26 @@ void v8_heap_begin(struct v8_heap *heap, struct memory *memory, const struct v8_
 
 void v8_heap_clear(struct v8_heap *heap) {
   memset(heap->known_maps, 0, sizeof heap->known_maps);
+  memset(heap->notes, 0, sizeof heap->notes);
   g_clear_pointer(&heap->names, g_hash_table_unref);
   g_clear_pointer(&heap->shapes, g_hash_table_unref);
   g_clear_pointer(&heap->scopes, g_hash_table_unref);
+}
+
+static uint64_t note_key(enum v8_topic topic, uint64_t first, uint64_t second) {
+  const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+  return (((first * odd + second) * odd + topic) * odd) | 1;
+}
+
+int64_t v8_recall(struct v8_heap *heap, enum v8_topic topic, uint64_t first, uint64_t second) {
+  uint64_t key = note_key(topic, first, second);
+  const struct v8_note *note = &heap->notes[key % G_N_ELEMENTS(heap->notes)];
+  return note->key == key ? note->value : V8_NO_NOTE;
+}
+
+void v8_note(struct v8_heap *heap, enum v8_topic topic, uint64_t first, uint64_t second, int64_t value) {
+  uint64_t key = note_key(topic, first, second);
+  heap->notes[key % G_N_ELEMENTS(heap->notes)] = (struct v8_note){key, value};
 }
 
 static int32_t instance_type(struct v8_heap *heap, uint64_t map) {

@@ -12,18 +12,28 @@ struct v8_heap {
   const struct v8_layout *layout;
   uint64_t walk;  // counts them
   // What is remembered by address. These things never change and seldom move, so they are kept for one era.
-  uint64_t era;
   int64_t era_began_us;
   struct {
     uint64_t map;
     int32_t type;
   } known_maps[1021];
+  struct v8_note {
+    uint64_t key;
+    int64_t value;
+  } notes[1021];
   GHashTable *names, *shapes, *scopes;
 };
 
 // Starts a walk of a heap that was zeroed at first. An era lasts a second.
 void v8_heap_begin(struct v8_heap *heap, struct memory *memory, const struct v8_layout *layout);
 void v8_heap_clear(struct v8_heap *heap);
+
+// What a reader has worked out about a pair of addresses or numbers, kept until the era ends or the room is
+// needed. An address may be reused meanwhile, so a note must be one that does little harm when it is stale.
+enum v8_topic { V8_NOTE_AWAIT, V8_NOTE_ARGUMENT, V8_NOTE_CONTEXT, V8_NOTE_ROUTE, V8_NOTE_QUERY };
+#define V8_NO_NOTE INT64_MIN
+int64_t v8_recall(struct v8_heap *heap, enum v8_topic topic, uint64_t first, uint64_t second);
+void v8_note(struct v8_heap *heap, enum v8_topic topic, uint64_t first, uint64_t second, int64_t value);
 
 struct v8_object {
   uint64_t address;  // without the tag

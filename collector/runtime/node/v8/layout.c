@@ -6,7 +6,7 @@
 #define PREFIX "v8dbg_"
 #define OLDEST_VERSION 1000
 #define NEWEST_VERSION 1406
-// From here on, a promise's reaction begins with a word of the embedder's.
+// From here on, a promise's reaction and a microtask begin with a word of the embedder's.
 #define EMBEDDER_DATA_FIRST_VERSION 1200
 #define OPERAND_WIDTHS 3
 
@@ -99,6 +99,7 @@ static const struct constant {
     {"type_PromiseCapability__", FIELD(capability_type), true},
     {"type_JSAsyncFunctionObject__", FIELD(async_function_type), true},
     {"type_JSAsyncGeneratorObject__", FIELD(async_generator_type), true},
+    {"type_PromiseResolveThenableJobTask__", FIELD(thenable_job_type), true},
     {"type_AsyncGeneratorRequest__", FIELD(generator_request_type), true},
     {"type_UncompiledDataWithPreparseData__", FIELD(first_uncompiled_type), true},
     {"type_UncompiledDataWithoutPreparseDataWithJob__", FIELD(last_uncompiled_type), true},
@@ -217,7 +218,7 @@ static void *layout_new(struct image *image, void *context) {
   layout->version = version;
   if (version > NEWEST_VERSION) layout->position_flag_bits = 0;
   layout->knows_objects = version <= NEWEST_VERSION;
-  layout->reaction_next = version < EMBEDDER_DATA_FIRST_VERSION ? 8 : 16;
+  layout->job_fields = version < EMBEDDER_DATA_FIRST_VERSION ? 8 : 16;
   image_each_export(image, PREFIX, take_constant, &reading);
   // Class constructors and the like have types of their own, which follow the plain function's.
   if (!layout->last_function_type) layout->last_function_type = layout->first_function_type + 16;

@@ -28,9 +28,9 @@ struct v8_layout {
   bool knows_objects;
   int32_t first_uncompiled_type, last_uncompiled_type, first_context_type, context_cell_type, number_type,
       object_type, array_type, bound_function_type, promise_type, reaction_type, capability_type,
-      async_function_type, async_generator_type, generator_request_type;
+      async_function_type, async_generator_type, generator_request_type, thenable_job_type;
   int32_t function_context, shared_parameter_count, descriptors_data, dictionary_prefix, typed_array_data;
-  int32_t reaction_next;  // the first of a reaction's four fields
+  int32_t job_fields;  // where those of a promise's reaction or of a microtask begin
   int32_t stub_frame;
 
   // Each bytecode's size at each of three operand widths. NULL where stripped.

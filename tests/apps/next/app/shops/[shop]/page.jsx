@@ -1,0 +1,3 @@
+export default function Shop() {
+  return <p>{globalThis.hold('open')}</p>;
+}
