@@ -63,7 +63,7 @@ test-threads: $(BUILD)/tests/ring-tsan
 
 test-kernel:
 	@scripts/packages install build test kernel
-	@$(MAKE) all $(BUILD)/tests/programs/scenes
+	@$(MAKE) -s all $(BUILD)/tests/programs/scenes node_modules/.package-lock.json
 	tests/kernel/run $(BUILD)
 
 SOAK_MINUTES ?= 30
