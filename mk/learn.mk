@@ -11,6 +11,6 @@ $(BUILD)/lessons/%: $(LESSON_SOURCES)/%.c $(wildcard $(LESSON_SOURCES)/*.h) $(BU
 $(BUILD)/lessons/connections: $(LESSON_SOURCES)/crowd.c
 
 # The compiler does not list what the assembler embeds.
-$(BUILD)/classroom/files.o: $(wildcard $(LESSON_SOURCES)/* classroom/*/*js classroom/*/*.html)
+$(BUILD)/classroom/embedded.o: $(wildcard $(LESSON_SOURCES)/* classroom/capture/preload/* classroom/*/*js classroom/*/*.html)
 
 all: $(LESSONS)

@@ -5,32 +5,40 @@
 enum { MAX_SOURCES = 1000, BUSY_TIMEOUT_MS = 5000 };
 
 // The columns of `steps` that are plain integers, in which NULL stands for UNMEASURED.
-#define NUMBERS(X)             \
-  X(source, code.source)       \
-  X(line, code.line)           \
-  X(last_line, code.last_line) \
-  X(site_source, site.source)  \
-  X(site_line, site.line)      \
-  X(delay_ms, delay_ms)        \
-  X(queued_ns, queued_ns)      \
-  X(cleared_ns, cleared_ns)    \
-  X(start_ns, start_ns)        \
-  X(end_ns, end_ns)            \
-  X(loop, loop)                \
-  X(tick, tick)                \
-  X(slept_ns, slept_ns)
+#define NUMBERS(X)              \
+  X(source, code.source)        \
+  X(line, code.line)            \
+  X(last_line, code.last_line)  \
+  X(site_source, site.source)   \
+  X(site_line, site.line)       \
+  X(delay_ms, delay_ms)         \
+  X(queued_ns, queued_ns)       \
+  X(cleared_ns, cleared_ns)     \
+  X(start_ns, start_ns)         \
+  X(end_ns, end_ns)             \
+  X(loop, loop)                 \
+  X(tick, tick)                 \
+  X(slept_ns, slept_ns)         \
+  X(housekeeping, housekeeping) \
+  X(handle, handle)             \
+  X(due_ms, due_ms)
 #define AS_DEFINITION(column, field) ", " #column " INTEGER"
 #define AS_COLUMN(column, field) ", " #column
 #define AS_PARAMETER(column, field) ", ?"
 #define AS_OFFSET(column, field) offsetof(struct step, field),
-#define COLUMNS "queue, phase, name, api, output" NUMBERS(AS_COLUMN)
-enum { TEXT_COLUMNS = 5 };
+#define AS_NAME(column, field) #column,
+#define COLUMNS "queue, phase, name, api, output, triggered_by, detail" NUMBERS(AS_COLUMN)
+enum { TEXT_COLUMNS = 7 };
 static const size_t number_offsets[] = {NUMBERS(AS_OFFSET)};
+static const char *const number_names[] = {NUMBERS(AS_NAME)};
 
 static const char schema[] =
     "BEGIN; CREATE TABLE step_sources (id INTEGER PRIMARY KEY, path TEXT, text TEXT);"
+    "CREATE TABLE step_moments (id INTEGER PRIMARY KEY, kind TEXT, stack TEXT, time_ns INTEGER, source "
+    "INTEGER,"
+    " line INTEGER, output_bytes INTEGER);"
     "CREATE TABLE steps (id INTEGER PRIMARY KEY, queue TEXT, phase TEXT, name TEXT, api TEXT, output "
-    "TEXT" NUMBERS(AS_DEFINITION) ")";
+    "TEXT, triggered_by TEXT, detail TEXT" NUMBERS(AS_DEFINITION) ")";
 
 const char *queue_name(enum queue queue) {
   static const char *const names[QUEUE_COUNT] = {"nextTick", "promises",   "timers", "idle",    "prepare",
@@ -45,6 +53,33 @@ enum queue queue_named(const char *name) {
   return QUEUE_IO;
 }
 
+#define AS_TRIGGER_NAME(constant, name) name,
+static const char *const trigger_names[] = {TRIGGERS(AS_TRIGGER_NAME)};
+static const char *const moment_kind_names[MOMENT_KINDS] = {"line",  "call",   "back", "return",
+                                                            "await", "resume", "hot"};
+
+// 0 if it is not there.
+static int index_of(const char *name, const char *const *names, int count) {
+  while (--count > 0 && g_strcmp0(name, names[count]) != 0) continue;
+  return count;
+}
+
+const char *trigger_name(enum trigger trigger) {
+  return trigger_names[trigger];
+}
+
+enum trigger trigger_named(const char *name) {
+  return (enum trigger)index_of(name, trigger_names, TRIGGER_COUNT);
+}
+
+const char *moment_kind_name(enum moment_kind kind) {
+  return moment_kind_names[kind];
+}
+
+enum moment_kind moment_kind_named(const char *name) {
+  return (enum moment_kind)index_of(name, moment_kind_names, MOMENT_KINDS);
+}
+
 static enum phase phase_named(const char *name) {
   for (enum phase phase = 0; phase < PHASE_STATES; phase++)
     if (g_strcmp0(name, phase_name(phase)) == 0) return phase;
@@ -54,7 +89,8 @@ static enum phase phase_named(const char *name) {
 struct steps *steps_new(void) {
   struct steps *steps = g_new(struct steps, 1);
   *steps = (struct steps){g_array_new(false, false, sizeof(struct source_file)),
-                          g_array_new(false, false, sizeof(struct step)), g_string_chunk_new(4096)};
+                          g_array_new(false, false, sizeof(struct step)),
+                          g_array_new(false, false, sizeof(struct moment)), g_string_chunk_new(4096)};
   return steps;
 }
 
@@ -62,6 +98,7 @@ void steps_free(struct steps *steps) {
   if (!steps) return;
   g_array_unref(steps->sources);
   g_array_unref(steps->list);
+  g_array_unref(steps->moments);
   g_string_chunk_free(steps->strings);
   g_free(steps);
 }
@@ -79,7 +116,7 @@ struct step *steps_at(const struct steps *steps, size_t index) {
 struct step *steps_add(struct steps *steps, enum queue queue, const char *name) {
   struct step step = {.queue = queue, .name = steps_keep(steps, name ? name : "callback", -1), .output = ""};
   step.delay_ms = step.queued_ns = step.cleared_ns = step.start_ns = step.end_ns = UNMEASURED;
-  step.tick = step.slept_ns = UNMEASURED;
+  step.tick = step.slept_ns = step.handle = step.due_ms = UNMEASURED;
   step.phase = PHASE_UNKNOWN;
   g_array_append_val(steps->list, step);
   return steps_at(steps, steps->list->len - 1);
@@ -124,7 +161,8 @@ static bool insert_sources(sqlite3 *database, const struct steps *steps) {
 }
 
 static bool insert_steps(sqlite3 *database, const struct steps *steps) {
-  static const char sql[] = "INSERT INTO steps (" COLUMNS ") VALUES (?, ?, ?, ?, ?" NUMBERS(AS_PARAMETER) ")";
+  static const char sql[] =
+      "INSERT INTO steps (" COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?" NUMBERS(AS_PARAMETER) ")";
   sqlite3_stmt *statement;
   bool ok = !sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
   for (guint i = 0; ok && i < steps->list->len; i++) {
@@ -134,8 +172,26 @@ static bool insert_steps(sqlite3 *database, const struct steps *steps) {
         sqlite3_bind_int64(statement, TEXT_COLUMNS + (int)n + 1, *number_of(step, n));
     const char *phase = step->start_ns == UNMEASURED ? NULL : phase_name(step->phase);
     ok = insert(statement,
-                (const char *[]){queue_name(step->queue), phase, step->name, step->api, step->output},
+                (const char *[]){queue_name(step->queue), phase, step->name, step->api, step->output,
+                                 step->trigger ? trigger_name(step->trigger) : NULL, step->detail},
                 TEXT_COLUMNS);
+  }
+  sqlite3_finalize(statement);
+  return ok;
+}
+
+static bool insert_moments(sqlite3 *database, const struct steps *steps) {
+  sqlite3_stmt *statement;
+  bool ok = !sqlite3_prepare_v2(database, "INSERT INTO step_moments VALUES (NULL, ?, ?, ?, ?, ?, ?)", -1,
+                                &statement, NULL);
+  for (guint i = 0; ok && i < steps->moments->len; i++) {
+    const struct moment *moment = &g_array_index(steps->moments, struct moment, i);
+    const char *texts[] = {moment_kind_name(moment->kind), moment->stack};
+    const int64_t numbers[] = {moment->time_ns, moment->place.source, moment->place.line,
+                               moment->output_bytes};
+    for (size_t n = 0; n < G_N_ELEMENTS(numbers); n++)
+      sqlite3_bind_int64(statement, (int)(G_N_ELEMENTS(texts) + n + 1), numbers[n]);
+    ok = insert(statement, texts, G_N_ELEMENTS(texts));
   }
   sqlite3_finalize(statement);
   return ok;
@@ -148,7 +204,8 @@ bool steps_append(const struct steps *steps, const char *trace_path, GError **er
   bool ok = !sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE, NULL) &&
             !sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS) &&
             !sqlite3_exec(database, schema, NULL, NULL, NULL) && insert_sources(database, steps) &&
-            insert_steps(database, steps) && !sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
+            insert_steps(database, steps) && insert_moments(database, steps) &&
+            !sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
   if (!ok)
     (void)fail(error, "cannot add the steps to %s: %s; try another place for it", trace_path,
                sqlite3_errmsg(database));
@@ -156,13 +213,30 @@ bool steps_append(const struct steps *steps, const char *trace_path, GError **er
   return ok;
 }
 
-static const char *keep_column(struct steps *steps, sqlite3_stmt *row, int column) {
-  const char *text = (const char *)sqlite3_column_text(row, column);
-  return steps_keep(steps, text ? text : "", -1);
+// Columns are found by name, as a trace of format 1 has fewer. One that is not there reads as NULL.
+static sqlite3_value *column(sqlite3_stmt *row, const char *name) {
+  for (int i = 0; i < sqlite3_column_count(row); i++)
+    if (g_strcmp0(sqlite3_column_name(row, i), name) == 0)
+      return sqlite3_column_type(row, i) == SQLITE_NULL ? NULL : sqlite3_column_value(row, i);
+  return NULL;
+}
+
+static const char *text_in(sqlite3_stmt *row, const char *name, const char *otherwise) {
+  sqlite3_value *value = column(row, name);
+  const char *text = value ? (const char *)sqlite3_value_text(value) : NULL;
+  return text ? text : otherwise;
+}
+
+// Bounded so that sums of a few cannot overflow.
+static int64_t number_in(sqlite3_stmt *row, const char *name) {
+  sqlite3_value *value = column(row, name);
+  int64_t number = value ? sqlite3_value_int64(value) : UNMEASURED;
+  return number < 0 || number > INT64_MAX / 8 ? UNMEASURED : number;
 }
 
 static void read_source(struct steps *steps, sqlite3_stmt *row) {
-  struct source_file source = {keep_column(steps, row, 0), keep_column(steps, row, 1)};
+  struct source_file source = {steps_keep(steps, text_in(row, "path", ""), -1),
+                               steps_keep(steps, text_in(row, "text", ""), -1)};
   g_array_append_val(steps->sources, source);
 }
 
@@ -174,21 +248,28 @@ static void check_place(const struct steps *steps, struct place *place) {
 }
 
 static void read_step(struct steps *steps, sqlite3_stmt *row) {
-  struct step *step = steps_add(steps, queue_named((const char *)sqlite3_column_text(row, 0)),
-                                (const char *)sqlite3_column_text(row, 2));
-  step->phase = phase_named((const char *)sqlite3_column_text(row, 1));
-  step->api = steps_keep(steps, (const char *)sqlite3_column_text(row, 3), -1);
-  step->output = keep_column(steps, row, 4);
-  for (size_t n = 0; n < G_N_ELEMENTS(number_offsets); n++) {
-    int column = TEXT_COLUMNS + (int)n;
-    int64_t value =
-        sqlite3_column_type(row, column) == SQLITE_NULL ? UNMEASURED : sqlite3_column_int64(row, column);
-    // Bounded so that sums of a few cannot overflow.
-    *number_of(step, n) = value < 0 || value > INT64_MAX / 8 ? UNMEASURED : value;
-  }
+  struct step *step = steps_add(steps, queue_named(text_in(row, "queue", NULL)), text_in(row, "name", NULL));
+  step->phase = phase_named(text_in(row, "phase", NULL));
+  step->trigger = trigger_named(text_in(row, "triggered_by", NULL));
+  step->api = steps_keep(steps, text_in(row, "api", NULL), -1);
+  step->detail = steps_keep(steps, text_in(row, "detail", NULL), -1);
+  step->output = steps_keep(steps, text_in(row, "output", ""), -1);
+  for (size_t n = 0; n < G_N_ELEMENTS(number_offsets); n++)
+    *number_of(step, n) = number_in(row, number_names[n]);
+  step->housekeeping = step->housekeeping == 1;
   step->delay_ms = MIN(step->delay_ms, INT32_MAX);
   check_place(steps, &step->code);
   check_place(steps, &step->site);
+}
+
+static void read_moment(struct steps *steps, sqlite3_stmt *row) {
+  struct moment moment = {moment_kind_named(text_in(row, "kind", NULL)),
+                          number_in(row, "time_ns"),
+                          {.source = number_in(row, "source"), .line = number_in(row, "line")},
+                          steps_keep(steps, text_in(row, "stack", ""), -1),
+                          number_in(row, "output_bytes")};
+  check_place(steps, &moment.place);
+  if (moment.place.source && *moment.stack) g_array_append_val(steps->moments, moment);
 }
 
 static void read_rows(struct trace *trace, const char *sql, int limit, struct steps *steps,
@@ -203,7 +284,8 @@ struct steps *steps_read(struct trace *trace) {
   struct steps *steps = steps_new();
   read_rows(trace, "SELECT path, text FROM step_sources ORDER BY id", MAX_SOURCES, steps, read_source);
   // The first and last steps may be no callbacks.
-  read_rows(trace, "SELECT " COLUMNS " FROM steps ORDER BY id", STEPS_MAX_CALLBACKS + 2, steps, read_step);
+  read_rows(trace, "SELECT * FROM steps ORDER BY id", STEPS_MAX_CALLBACKS + 2, steps, read_step);
+  read_rows(trace, "SELECT * FROM step_moments ORDER BY id", STEPS_MAX_MOMENTS, steps, read_moment);
   if (steps_sort(steps) == 0) g_clear_pointer(&steps, steps_free);
   return steps;
 }

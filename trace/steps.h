@@ -6,6 +6,7 @@
 
 enum {
   STEPS_MAX_CALLBACKS = 2000,
+  STEPS_MAX_MOMENTS = 5000,
   STEPS_MAX_OUTPUT_BYTES = 1000 * 1000,
 };
 
@@ -31,6 +32,43 @@ enum queue {
   QUEUE_COUNT,
 };
 
+// What made a step run, where its queue does not say enough. A trace stores the names.
+#define TRIGGERS(X)                          \
+  X(NONE, "")                                \
+  X(REACTION, "reaction")                    \
+  X(REJECTION, "rejection")                  \
+  X(FINALLY, "finally")                      \
+  X(AFTER_FINALLY, "after finally")          \
+  X(PASS_VALUE, "pass value")                \
+  X(PASS_ERROR, "pass error")                \
+  X(RESUME, "resume")                        \
+  X(THROW, "throw")                          \
+  X(YIELD, "yield")                          \
+  X(ADOPT, "adopt")                          \
+  X(ADOPTED, "adopted")                      \
+  X(THENABLE, "thenable")                    \
+  X(COMBINATOR, "combinator")                \
+  X(ENGINE, "engine")                        \
+  X(MICROTASK, "microtask")                  \
+  X(INTERVAL, "interval")                    \
+  X(REQUEST, "request")                      \
+  X(READABLE, "readable")                    \
+  X(SAME_READ, "same read")                  \
+  X(CONNECTION, "connection")                \
+  X(CONNECT, "connect")                      \
+  X(WRITE, "write")                          \
+  X(CHILD, "child")                          \
+  X(SIGNAL, "signal")                        \
+  X(MESSAGE, "message")                      \
+  X(NATIVE, "native")                        \
+  X(LISTENER, "listener")                    \
+  X(BEFORE_EXIT, "beforeExit")               \
+  X(EXIT, "exit")                            \
+  X(UNCAUGHT_EXCEPTION, "uncaughtException") \
+  X(UNHANDLED_REJECTION, "unhandledRejection")
+#define AS_TRIGGER(constant, name) TRIGGER_##constant,
+enum trigger { TRIGGERS(AS_TRIGGER) TRIGGER_COUNT };
+
 struct source_file {
   const char *path, *text;
 };
@@ -42,11 +80,16 @@ struct place {
 
 struct step {
   enum queue queue;
+  enum trigger trigger;
   const char *name;
+  const char *detail;    // what it waits for, such as "listening"; or NULL
+  int64_t housekeeping;  // 1 if it is Node's own, and none of the script's code runs in it
+  int64_t handle;        // the same for all the callbacks of one descriptor, or UNMEASURED
   struct place code;
   struct place site;  // the line that scheduled it
   const char *api;    // what that line called, or NULL
   int64_t delay_ms;   // a timer's, or UNMEASURED
+  int64_t due_ms;     // a timer's, on libuv's clock; or UNMEASURED
   // UNMEASURED where it did not happen: a step that was queued need not have run.
   int64_t queued_ns, cleared_ns, start_ns, end_ns;
   const char *output;  // what was printed since the step before ended
@@ -56,9 +99,30 @@ struct step {
   int64_t slept_ns;  // in epoll, since the step before
 };
 
+enum moment_kind {
+  MOMENT_LINE,
+  MOMENT_CALL,  // the first line of a function
+  MOMENT_BACK,  // the first line in a caller, after a return or an await
+  MOMENT_RETURN,
+  MOMENT_AWAIT,
+  MOMENT_RESUME,
+  MOMENT_HOT,  // the function is followed no further
+  MOMENT_KINDS,
+};
+
+// The script is about to run a line. It belongs to the step that last started before it.
+struct moment {
+  enum moment_kind kind;
+  int64_t time_ns;
+  struct place place;
+  const char *stack;     // a line for each call, innermost first: "name:line", or a name alone
+  int64_t output_bytes;  // printed since the program began
+};
+
 struct steps {
   GArray *sources;  // struct source_file
   GArray *list;     // struct step
+  GArray *moments;  // struct moment, in time order
   GStringChunk *strings;
 };
 
@@ -79,3 +143,7 @@ struct steps *steps_read(struct trace *trace);
 
 const char *queue_name(enum queue queue);
 enum queue queue_named(const char *name);  // QUEUE_IO if there is none of that name
+const char *trigger_name(enum trigger trigger);
+enum trigger trigger_named(const char *name);  // TRIGGER_NONE likewise
+const char *moment_kind_name(enum moment_kind kind);
+enum moment_kind moment_kind_named(const char *name);  // MOMENT_LINE likewise

@@ -23,15 +23,16 @@ struct capture {
   enum stop stop;
   // The uncaught error, or else the call of process.exit.
   const char *error;
+  bool rejection;  // the error was a promise's
   bool called_exit;
   struct place last_place;
+  int64_t cut_short_ns;    // when that was
+  struct place top_await;  // one that has not resumed
 };
 
 // Writes the preload and its settings into `folder`, and returns the preload's path, which the caller frees.
 // The log's times count from origin_ns on CLOCK_MONOTONIC.
 char *script_log_prepare(const char *folder, int64_t origin_ns, GError **error);
-// Whether the script has a listening socket yet. Sets *pid once it has started, and *port unless that is 0.
-bool script_log_listening(const char *folder, int *pid, int *port);
 // Adds the sources and steps of a Node script.
 void script_log_read(struct capture *capture, const char *folder, int64_t origin_ns);
 // Adds those of a C lesson, which marks them in the trace as lessons/lesson.h describes.

@@ -3,23 +3,29 @@
 #include <string.h>
 
 #include "classroom/capture/capture.h"
-#include "classroom/files.h"
+#include "classroom/embedded.h"
+#include "viewer/json.h"
 
 struct log_reader {
   struct capture *capture;
   int64_t shift_ns;  // from the log's clock to the trace's
-  int64_t running;   // the number of the step that is running, or 0
-  int port;
-  bool listening;
 };
 
 char *script_log_prepare(const char *folder, int64_t origin_ns, GError **error) {
-  g_autofree char *path = g_build_filename(folder, "settings.json", NULL);
-  g_autofree char *settings = g_strdup_printf(
-      "{\"callbacks\": %d, \"resources\": %d, \"output_bytes\": %d, \"origin_ns\": \"%" G_GINT64_FORMAT "\"}",
-      STEPS_MAX_CALLBACKS, CAPTURE_MAX_RESOURCES, STEPS_MAX_OUTPUT_BYTES, origin_ns);
+  struct json json = json_begin(NULL);
+  g_autofree char *origin = g_strdup_printf("%" G_GINT64_FORMAT, origin_ns);
+  json_open(&json, NULL, '{');
+  json_whole(&json, "callbacks", STEPS_MAX_CALLBACKS);
+  json_whole(&json, "resources", CAPTURE_MAX_RESOURCES);
+  json_whole(&json, "output_bytes", STEPS_MAX_OUTPUT_BYTES);
+  json_whole(&json, "moments", STEPS_MAX_MOMENTS);
+  json_text(&json, "origin_ns", origin);  // too large for a JavaScript number
+  json_close(&json, '}');
+  g_autofree char *settings = json_end(&json), *path = g_build_filename(folder, "settings.json", NULL);
   if (!g_file_set_contents_full(path, settings, -1, G_FILE_SET_CONTENTS_NONE, 0600, error)) return NULL;
-  return learn_file_write("preload.cjs", folder, error);
+  return embedded_folder_write("capture/preload", folder, error)
+             ? g_build_filename(folder, "preload.cjs", NULL)
+             : NULL;
 }
 
 static int64_t number(const json_t *record, const char *key, int64_t otherwise) {
@@ -54,9 +60,14 @@ static void on_started(struct log_reader *reader, const json_t *record) {
   reader->capture->loading_ns = time_of(reader, record);
 }
 
-static void on_listening(struct log_reader *reader, const json_t *record) {
-  if (!reader->listening) reader->port = (int)number(record, "port", 0);
-  reader->listening = true;
+static void on_moment(struct log_reader *reader, const json_t *record) {
+  struct moment moment = {moment_kind_named(text(record, "kind")), time_of(reader, record), place_of(record),
+                          kept_text(reader, record, "stack"), number(record, "output", 0)};
+  g_array_append_val(reader->capture->steps->moments, moment);
+}
+
+static void on_awaiting(struct log_reader *reader, const json_t *record) {
+  reader->capture->top_await = place_of(record);
 }
 
 static void on_source(struct log_reader *reader, const json_t *record) {
@@ -64,40 +75,46 @@ static void on_source(struct log_reader *reader, const json_t *record) {
   g_array_append_val(reader->capture->steps->sources, source);
 }
 
-static void on_queued(struct log_reader *reader, const json_t *record) {
-  struct step *step =
-      steps_add(reader->capture->steps, queue_named(text(record, "queue")), text(record, "name"));
+static void describe(struct log_reader *reader, struct step *step, const json_t *record) {
+  if (text(record, "name")) step->name = kept_text(reader, record, "name");
+  step->trigger = trigger_named(text(record, "trigger"));
+  step->detail = kept_text(reader, record, "detail");
   step->code = place_of(record);
   step->site =
       (struct place){.source = number(record, "site_source", 0), .line = number(record, "site_line", 0)};
   step->api = kept_text(reader, record, "api");
+}
+
+static void on_queued(struct log_reader *reader, const json_t *record) {
+  struct step *step = steps_add(reader->capture->steps, queue_named(text(record, "queue")), NULL);
+  describe(reader, step, record);
+  step->handle = number(record, "handle", UNMEASURED);
+  step->housekeeping = json_is_true(json_object_get(record, "housekeeping"));
   step->delay_ms = number(record, "delay_ms", UNMEASURED);
   step->queued_ns = time_of(reader, record);
 }
 
 static void on_run(struct log_reader *reader, const json_t *record) {
-  reader->running = number(record, "id", 0);
-  struct step *step = step_numbered(reader, reader->running);
-  if (step) step->start_ns = time_of(reader, record);
+  struct step *step = step_numbered(reader, number(record, "id", 0));
+  if (!step) return;
+  step->start_ns = time_of(reader, record);
+  step->due_ms = number(record, "due_ms", UNMEASURED);
 }
 
 static void on_named(struct log_reader *reader, const json_t *record) {
-  struct step *step = step_numbered(reader, reader->running);
-  if (!step || !text(record, "name")) return;
-  step->name = kept_text(reader, record, "name");
-  step->code = place_of(record);
+  struct step *step = step_numbered(reader, number(record, "id", 0));
+  if (!step) return;
+  describe(reader, step, record);
+  step->housekeeping = false;
 }
 
 static void on_cleared(struct log_reader *reader, const json_t *record) {
   struct step *step = step_numbered(reader, number(record, "id", 0));
-  // It is noticed only when the step that cleared it is known to be over, which may be much later.
-  const struct step *running = step_numbered(reader, reader->running);
-  if (step) step->cleared_ns = running ? running->start_ns : time_of(reader, record);
+  if (step) step->cleared_ns = time_of(reader, record);
 }
 
 static void on_done(struct log_reader *reader, const json_t *record) {
-  struct step *step = step_numbered(reader, reader->running);
-  reader->running = 0;
+  struct step *step = step_numbered(reader, number(record, "id", 0));
   if (!step) return;
   step->end_ns = time_of(reader, record);
   capture_output(reader->capture, step, number(record, "output", 0));
@@ -105,11 +122,15 @@ static void on_done(struct log_reader *reader, const json_t *record) {
 
 static void on_threw(struct log_reader *reader, const json_t *record) {
   reader->capture->error = kept_text(reader, record, "message");
+  reader->capture->rejection = json_is_true(json_object_get(record, "rejection"));
   reader->capture->last_place = place_of(record);
+  reader->capture->cut_short_ns = time_of(reader, record);
 }
 
 static void on_exited(struct log_reader *reader, const json_t *record) {
+  if (reader->capture->error) return;  // Node itself exits after one
   reader->capture->called_exit = true;
+  reader->capture->cut_short_ns = time_of(reader, record);
   reader->capture->last_place = place_of(record);
 }
 
@@ -124,9 +145,9 @@ static const struct {
   const char *type;
   void (*read)(struct log_reader *reader, const json_t *record);
 } record_types[] = {
-    {"started", on_started}, {"listening", on_listening}, {"source", on_source},   {"queued", on_queued},
-    {"run", on_run},         {"named", on_named},         {"cleared", on_cleared}, {"done", on_done},
-    {"threw", on_threw},     {"exited", on_exited},       {"limit", on_limit},
+    {"started", on_started}, {"moment", on_moment}, {"awaiting", on_awaiting}, {"source", on_source},
+    {"queued", on_queued},   {"run", on_run},       {"named", on_named},       {"cleared", on_cleared},
+    {"done", on_done},       {"threw", on_threw},   {"exited", on_exited},     {"limit", on_limit},
 };
 
 static void read_log(struct log_reader *reader, const char *folder) {
@@ -141,20 +162,11 @@ static void read_log(struct log_reader *reader, const char *folder) {
   }
 }
 
-bool script_log_listening(const char *folder, int *pid, int *port) {
-  struct capture capture = {.steps = steps_new(), .output = ""};
-  struct log_reader reader = {.capture = &capture};
-  read_log(&reader, folder);
-  steps_free(capture.steps);
-  *pid = capture.pid;
-  *port = reader.port;
-  return reader.listening;
-}
-
 void script_log_read(struct capture *capture, const char *folder, int64_t origin_ns) {
   struct log_reader reader = {capture,
                               .shift_ns = origin_ns - trace_recording(capture->trace)->started_monotonic_ns};
   read_log(&reader, folder);
-  struct step *unfinished = step_numbered(&reader, reader.running);
-  if (unfinished) capture_output(capture, unfinished, INT64_MAX);
+  size_t ran = steps_sort(capture->steps);
+  struct step *last = ran ? steps_at(capture->steps, ran - 1) : NULL;
+  if (last && last->end_ns == UNMEASURED) capture_output(capture, last, INT64_MAX);
 }

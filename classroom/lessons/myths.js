@@ -15,15 +15,17 @@ function hash() {
 }
 
 function onStat() {
-  const { length } = fs.readdirSync('/proc/self/task');
-  console.log(`threads: ${length}`);
+  const tasks = fs.readdirSync('/proc/self/task');
+  console.log(`threads: ${tasks.length}`);
   server.listen(0, '127.0.0.1');
 }
 
-const server = net.createServer(function send(peer) {
+const server = net.createServer(send);
+/** @param {net.Socket} peer */
+function send(peer) {
   peer.end('hello');
   server.close();
-});
+}
 server.on('listening', function onListening() {
   const { port } = Object(server.address());
   const socket = net.connect(port, '127.0.0.1');

@@ -1,3 +1,5 @@
+// Its lines are short, to fit beside the output.
+// clang-format off
 #include <uv.h>
 
 #include "lesson.h"
@@ -17,7 +19,7 @@ static void on_timer(uv_timer_t *handle) {
   puts("timer");
 }
 
-static void on_written(uv_write_t *done, int error) {
+static void on_written(uv_write_t *w, int error) {
   STEP();
   puts("written");
 }
@@ -34,7 +36,8 @@ static void on_prepare(uv_prepare_t *handle) {
   uv_prepare_stop(handle);
 }
 
-static void on_readable(uv_poll_t *handle, int error, int events) {
+static void on_readable(uv_poll_t *handle,
+                        int error, int events) {
   STEP();
   puts("readable");
   uv_poll_stop(handle);
@@ -48,21 +51,24 @@ static void on_closed(uv_handle_t *handle) {
 static void on_check(uv_check_t *handle) {
   STEP();
   puts("check");
-  uv_close((uv_handle_t *)handle, QUEUE(on_closed));
+  uv_close((uv_handle_t *)handle,
+           QUEUE(on_closed));
 }
 
-// Started in the reverse of the order that they run.
+// In the reverse of the order that they run.
 static void start_watchers(void) {
   STEP();
   uv_check_start(&check, QUEUE(on_check));
-  uv_poll_start(&reader, UV_READABLE, QUEUE(on_readable));
+  uv_poll_start(&reader, UV_READABLE,
+                QUEUE(on_readable));
   uv_prepare_start(&prepare, QUEUE(on_prepare));
   uv_idle_start(&idle, QUEUE(on_idle));
   uv_buf_t byte = uv_buf_init("x", 1);
-  uv_write(&request, (uv_stream_t *)&writer, &byte, 1,
-           QUEUE(on_written));
+  uv_write(&request, (uv_stream_t *)&writer,
+           &byte, 1, QUEUE(on_written));
   uv_timer_start(&timer, QUEUE(on_timer), 0, 0);
-  printf("active before: %u\n", timer.loop->active_handles);
+  printf("active before: %u\n",
+         timer.loop->active_handles);
 }
 
 int main(void) {
@@ -78,5 +84,6 @@ int main(void) {
   uv_check_init(loop, &check);
   start_watchers();
   uv_run(loop, UV_RUN_DEFAULT);
-  printf("active after: %u\n", loop->active_handles);
+  printf("active after: %u\n",
+         loop->active_handles);
 }

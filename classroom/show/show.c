@@ -1,15 +1,16 @@
 #include "classroom/show/show.h"
 
-#include "classroom/timeline.h"
-#include "viewer/text.h"
-
-enum { LANE_NAME_WIDTH = 10 };
-#define BAR_HEIGHT 0.75  // so that busy lanes do not run into one another
+#include "classroom/playback/timeline.h"
+#include "classroom/show/quiz.h"
 
 void show_of_playback(struct show *show, struct playback *playback) {
-  const char *name =
-      playback->listings->len ? g_array_index(playback->listings, struct listing, 0).name : "steps";
-  *show = (struct show){g_strdup(name), .runs = {{.playback = playback}}, .run_count = 1};
+  struct listing *script =
+      playback->listings->len ? &g_array_index(playback->listings, struct listing, 0) : NULL;
+  *show = (struct show){g_strdup(script ? script->name : "steps"), .runs = {{.playback = playback}},
+                        .run_count = 1};
+  if (!script) return;
+  show->question = quiz_take(script, "Question:", false);
+  show->moral = quiz_take(script, "Answer:", true);
 }
 
 bool show_open(struct show *show, const char *path, GError **error) {
@@ -24,6 +25,9 @@ void show_clear(struct show *show) {
     g_free(show->runs[i].explanation);
   }
   g_free(show->title);
+  g_free(show->question);
+  g_free(show->moral);
+  *show = (struct show){0};
 }
 
 int64_t show_span_ns(const struct show *show) {
@@ -31,71 +35,4 @@ int64_t show_span_ns(const struct show *show) {
   for (size_t i = 0; i < show->run_count; i++)
     span_ns = MAX(span_ns, timeline_length_ns(show->runs[i].playback));
   return span_ns;
-}
-
-// Lays a page out from the top down.
-struct flow {
-  struct canvas *canvas;
-  struct rect area;
-  int row;
-};
-
-static struct pen next_row(struct flow *flow) {
-  int y = flow->area.y + flow->row++;
-  if (!flow->canvas || y < 0 || y >= flow->canvas->height) return (struct pen){0};
-  return (struct pen){flow->canvas, flow->area.x, y, flow->area.x + flow->area.width};
-}
-
-static void add_paragraph(struct flow *flow, int style, const char *text) {
-  if (!text) return;
-  struct rect area = {flow->area.x, flow->area.y + flow->row, flow->area.width, G_MAXINT16};
-  flow->row += canvas_paragraph(flow->canvas, area, style, text) + 1;
-}
-
-static void draw_lane(struct pen pen, const struct timeline_lane *lane) {
-  if (!pen.canvas) return;
-  pen_field(&pen, COLOUR_PLAIN, LANE_NAME_WIDTH, lane->name);
-  for (int i = 0; i < TIMELINE_COLUMNS; i++) {
-    if (lane->begins[i])
-      pen_text(&pen, COLOUR_WORK, "▶");
-    else if (lane->busy[i] > 0)
-      pen_text(&pen, lane->pool ? COLOUR_WORK : COLOUR_PHASE(lane->phase[i]),
-               canvas_bar(MIN(lane->busy[i], 1) * BAR_HEIGHT));
-    else
-      pen_text(&pen, COLOUR_FAINT, lane->busy[i] == UNMEASURED ? " " : "·");
-  }
-}
-
-static void add_timelines(struct flow *flow, const struct show *show) {
-  int64_t span_ns = show_span_ns(show);
-  for (size_t i = 0; i < show->run_count; i++) {
-    g_autoptr(GArray) lanes = timeline_lanes(show->runs[i].playback, span_ns);
-    add_paragraph(flow, STYLE_BOLD, show->runs[i].label);
-    flow->row--;
-    for (guint n = 0; n < lanes->len; n++)
-      draw_lane(next_row(flow), &g_array_index(lanes, struct timeline_lane, n));
-  }
-  struct pen scale = next_row(flow);
-  flow->row++;
-  if (!scale.canvas) return;
-  scale.end = MIN(scale.end, scale.x + LANE_NAME_WIDTH + TIMELINE_COLUMNS);
-  scale.x += LANE_NAME_WIDTH;
-  pen_right(&scale, COLOUR_FAINT, format_duration(span_ns).text);
-  pen_text(&scale, COLOUR_FAINT, "0                     ▆ busy   · asleep");
-}
-
-int show_draw_answer(const struct show *show, struct canvas *canvas, struct rect area) {
-  struct flow flow = {canvas, area, 0};
-  if (show->timelines) add_timelines(&flow, show);
-  for (size_t i = 0; i < show->run_count; i++) add_paragraph(&flow, COLOUR_PLAIN, show->runs[i].explanation);
-  add_paragraph(&flow, STYLE_BOLD, show->moral);
-  add_paragraph(&flow, COLOUR_WARNING, show->note);
-  for (size_t i = 0; i < show->run_count; i++) {
-    const struct playback *playback = show->runs[i].playback;
-    if (!*playback->runtime || (i && show->runs[i - 1].playback->native == playback->native)) continue;
-    g_autofree char *source = g_strdup_printf("Measured just now on %s.", playback->runtime);
-    add_paragraph(&flow, COLOUR_FAINT, source);
-    flow.row--;
-  }
-  return flow.row;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "classroom/playback/reasons.h"
 #include "viewer/text.h"
 
 enum {
@@ -10,8 +11,7 @@ enum {
   GUTTER = 6,
   MIN_OUTPUT_WIDTH = 22,
   LABEL_WIDTH = 12,
-  MAX_ENTRY_WIDTH = 26,
-  CHOICES_PER_QUEUE = 3
+  MORE_WIDTH = 6,  // "+1,999"
 };
 enum { NUMBER_WIDTH = 3, BRACKETS_WIDTH = 3 };
 enum { STYLE_SITE = COLOUR_WARNING };
@@ -32,19 +32,8 @@ static int queue_colour(enum queue queue) {
   return colours[queue];
 }
 
-struct choices stage_choices(const struct playback *playback, size_t index) {
-  struct scene scene;
-  playback_scene(playback, index, &scene);
-  // Every queue's first entry is offered before any second one.
-  size_t offered[QUEUE_WAITING_COUNT] = {0};
-  int room = STAGE_MAX_CHOICES;
-  for (size_t depth = 0; depth < CHOICES_PER_QUEUE; depth++)
-    for (enum queue queue = 0; queue < QUEUE_WAITING_COUNT; queue++)
-      if (scene.queues[queue].shown > depth && room-- > 0) offered[queue]++;
-  struct choices choices = {0};
-  for (enum queue queue = 0; queue < QUEUE_WAITING_COUNT; queue++)
-    for (size_t i = 0; i < offered[queue]; i++) choices.steps[choices.count++] = scene.queues[queue].steps[i];
-  return choices;
+struct choices stage_choices(const struct playback *playback, struct position position, int width) {
+  return scene_choices(playback, position, width - LABEL_WIDTH - MORE_WIDTH, NUMBER_WIDTH + BRACKETS_WIDTH);
 }
 
 static void draw_station(struct pen *pen, const char *name, int colour, bool lit) {
@@ -52,7 +41,7 @@ static void draw_station(struct pen *pen, const char *name, int colour, bool lit
 }
 
 static void draw_ring(const struct stage *stage, struct canvas *canvas, struct rect area) {
-  const struct step *step = playback_step(stage->playback, stage->index);
+  const struct step *step = playback_step(stage->playback, stage->position.step);
   struct pen pen = canvas_pen(canvas, area, 0);
   draw_station(&pen, "start", COLOUR_PLAIN, step->phase == PHASE_STARTUP);
   int left = pen.x + 1;
@@ -79,15 +68,19 @@ static void draw_ring(const struct stage *stage, struct canvas *canvas, struct r
     pen_format(&pen, STYLE_BOLD, " tick %s, %s ", format_count(step->tick).text, phase_name(step->phase));
 }
 
-static void draw_source_line(const struct step *step, const struct listing *listing, int64_t source, int line,
-                             struct pen pen) {
-  bool running = step->code.source == source && line >= step->code.line && line <= step->code.last_line;
+static void draw_source_line(const struct stage *stage, const struct listing *listing, int64_t source,
+                             int line, struct pen pen) {
+  const struct step *step = playback_step(stage->playback, stage->position.step);
+  const struct moment *moment = stage->position.moment;
+  struct place code = moment ? moment->place : step->code;
+  bool running = code.source == source && line >= code.line && line <= code.last_line;
   bool site = step->site.source == source && line == step->site.line;
   int colour = queue_colour(step->queue);
   pen_format(&pen, site ? STYLE_SITE | STYLE_REVERSE : COLOUR_FAINT, "%3d%s", line, site ? "●" : " ");
-  pen_text(&pen, colour | STYLE_BOLD, running ? "┃ " : "  ");
+  pen_text(&pen, colour | STYLE_BOLD, !running ? "  " : moment ? "▶ " : "┃ ");
   if (line <= listing->count)
-    pen_text(&pen, running ? colour | STYLE_BOLD : COLOUR_PLAIN, listing->lines[line - 1]);
+    pen_text(&pen, running ? colour | STYLE_BOLD | (moment ? STYLE_REVERSE : 0) : COLOUR_PLAIN,
+             listing->lines[line - 1]);
 }
 
 // The first line of a window on the callback, which takes in the line that scheduled it where both fit.
@@ -102,8 +95,9 @@ static int first_line(const struct step *step, struct place focus, int height) {
 
 static int draw_source(const struct stage *stage, struct canvas *canvas, struct rect area) {
   const struct playback *playback = stage->playback;
-  const struct step *step = playback_step(playback, stage->index);
+  const struct step *step = playback_step(playback, stage->position.step);
   struct place focus = step->code.source ? step->code : step->site;
+  if (stage->position.moment) focus = stage->position.moment->place;
   if (!focus.source) focus = (struct place){MIN(playback->listings->len, 1), 1, 1};
   const struct listing *listing = playback_listing(playback, focus);
   canvas_rule(canvas, area, 0, STYLE_BOLD, listing ? listing->name : "no source");
@@ -113,30 +107,34 @@ static int draw_source(const struct stage *stage, struct canvas *canvas, struct 
       top = CLAMP(home + stage->scroll, 1, last_top);
   bool site_in_view =
       step->site.source == focus.source && step->site.line >= top && step->site.line < top + height;
-  bool pinned = step->site.source && !site_in_view && !stage->scroll;
+  bool pinned = step->site.source && !site_in_view && !stage->scroll && !stage->position.moment;
   // The line that scheduled it takes the row at whichever edge is farther from the callback's first line.
   int pinned_row = !pinned ? -1 : focus.line > top + 1 && step->site.line < top ? 0 : height - 1;
   for (int row = 0; row < height; row++) {
     struct pen pen = canvas_pen(canvas, area, row + 1);
     if (row == pinned_row)
-      draw_source_line(step, playback_listing(playback, step->site), step->site.source, (int)step->site.line,
+      draw_source_line(stage, playback_listing(playback, step->site), step->site.source, (int)step->site.line,
                        pen);
     else if (top + row <= listing->count)
-      draw_source_line(step, listing, focus.source, top + row, pen);
+      draw_source_line(stage, listing, focus.source, top + row, pen);
   }
   return top - home;
 }
 
-// The last `rows` lines printed up to the end of this step. *fresh is where its own output begins in them.
+// The last `rows` lines printed up to this position. *fresh is where its own output begins in them.
 static char *output_tail(const struct stage *stage, int rows, size_t *fresh) {
   GString *tail = g_string_new(NULL);
   int lines = 0;
-  for (size_t i = stage->index + 1; i-- > 0 && lines <= rows;) {
-    const char *output = playback_step(stage->playback, i)->output, *start = output + strlen(output);
+  struct position at = stage->position;
+  size_t own = at.moment ? playback_printed(stage->playback, at.step, at.moment)
+                         : strlen(playback_step(stage->playback, at.step)->output);
+  for (size_t i = stage->position.step + 1; i-- > 0 && lines <= rows;) {
+    const char *output = playback_step(stage->playback, i)->output;
+    const char *end = output + (i == stage->position.step ? own : strlen(output)), *start = end;
     while (start > output && (start[-1] != '\n' || ++lines <= rows)) start--;
-    g_string_prepend(tail, start);
+    g_string_prepend_len(tail, start, end - start);
   }
-  *fresh = tail->len - MIN(strlen(playback_step(stage->playback, stage->index)->output), tail->len);
+  *fresh = tail->len - MIN(own, tail->len);
   return g_string_free(tail, false);
 }
 
@@ -156,45 +154,42 @@ static void draw_output(const struct stage *stage, struct canvas *canvas, struct
   }
 }
 
-static int choice_number(const struct stage *stage, size_t step) {
-  for (int i = 0; stage->choices && i < stage->choices->count; i++)
-    if (stage->choices->steps[i] == step) return i + 1;
-  return 0;
-}
-
-// Names are cut no more than it takes for all that can be chosen to fit.
-static int widest_entry(const struct stage *stage, const struct waiting *waiting, int room) {
-  int widths[CHOICES_PER_QUEUE] = {0};
-  for (size_t i = 0; i < MIN(waiting->shown, CHOICES_PER_QUEUE); i++) {
-    g_autofree char *label = step_label(playback_step(stage->playback, waiting->steps[i]));
-    widths[i] = canvas_text_width(label);
-    room -= (stage->choices ? NUMBER_WIDTH : 0) + BRACKETS_WIDTH;
-  }
-  for (int widest = MAX_ENTRY_WIDTH;; widest--) {
-    int total = 0;
-    for (size_t i = 0; i < CHOICES_PER_QUEUE; i++) total += MIN(widths[i], widest);
-    if (total <= room || widest == 1) return widest;
+static void draw_stack(const struct stage *stage, struct canvas *canvas, struct rect area) {
+  canvas_rule(canvas, area, 0, STYLE_BOLD, "call stack");
+  g_auto(GStrv) calls = g_strsplit(stage->position.moment ? stage->position.moment->stack : "", "\n", -1);
+  int depth = (int)g_strv_length(calls), rows = area.height - 1;
+  if (rows < 1) return;
+  struct pen bottom = canvas_pen(canvas, area, rows);
+  if (!depth) pen_text(&bottom, COLOUR_FAINT, " (empty)");
+  int drawn = depth > rows ? MAX(rows - 1, 1) : depth;
+  if (drawn < depth && rows > 1) pen_format(&bottom, COLOUR_FAINT, " and %d more beneath", depth - drawn);
+  for (int i = 0; i < drawn; i++) {
+    struct pen pen = canvas_pen(canvas, area, 1 + MAX(rows - depth, 0) + i);
+    char *line = strrchr(calls[i], ':');
+    if (line) pen_right(&pen, COLOUR_FAINT, line);
+    if (line) *line = '\0';
+    pen_format(&pen, i ? COLOUR_PLAIN : COLOUR_ACCENT | STYLE_BOLD, " %s", calls[i]);
   }
 }
 
 static void draw_queue(const struct stage *stage, enum queue queue, const struct waiting *waiting,
                        struct pen pen) {
-  const struct step *running = playback_step(stage->playback, stage->index);
+  const struct step *running = playback_step(stage->playback, stage->position.step);
   pen_text(&pen, STYLE_BOLD, running->queue == queue ? "▶" : " ");
   pen_field(&pen, queue_colour(queue) | STYLE_BOLD, LABEL_WIDTH - 1, queue_name(queue));
-  int room = pen_room(&pen) - (int)strlen("+1,999");
-  int widest = widest_entry(stage, waiting, room);
+  int room = pen_room(&pen) - MORE_WIDTH;
   size_t drawn = 0;
   for (; drawn < waiting->shown; drawn++) {
     const struct step *step = playback_step(stage->playback, waiting->steps[drawn]);
-    g_autofree char *label = step_label(step);
-    int number = choice_number(stage, waiting->steps[drawn]), width = MIN(canvas_text_width(label), widest);
-    room -= width + (number ? NUMBER_WIDTH : 0) + BRACKETS_WIDTH;
+    const char *label = stage->playback->notes[waiting->steps[drawn]].label;
+    int number = stage->choices ? choices_number(stage->choices, waiting->steps[drawn]) : 0;
+    room -= text_width(label) + (number ? NUMBER_WIDTH : 0) + BRACKETS_WIDTH;
     if (room < 0 && drawn) break;
-    int style = queue_colour(queue) | (step->queued_ns >= running->start_ns ? STYLE_BOLD : 0);
+    int colour = step->housekeeping ? COLOUR_FAINT : queue_colour(queue);
     if (number) pen_format(&pen, STYLE_REVERSE | STYLE_BOLD, " %d ", number);
     pen_text(&pen, COLOUR_FAINT, "[");
-    pen_field(&pen, style, width, label);
+    pen_text(&pen, colour | (step->queued_ns >= running->start_ns && !step->housekeeping ? STYLE_BOLD : 0),
+             label);
     pen_text(&pen, COLOUR_FAINT, "] ");
   }
   if (waiting->total > drawn)
@@ -217,8 +212,13 @@ static void draw_pool(const struct playback *playback, const struct scene *scene
 
 static void draw_queues(const struct stage *stage, struct canvas *canvas, struct rect area) {
   struct scene scene;
-  playback_scene(stage->playback, stage->index, &scene);
-  canvas_rule(canvas, area, 0, STYLE_BOLD, "waiting after this step");
+  scene_at(stage->playback, stage->position, &scene);
+  canvas_rule(canvas, area, 0, STYLE_BOLD,
+              stage->position.moment ? "waiting now" : "waiting after this step");
+  g_autofree char *held = step_held(playback_step(stage->playback, stage->position.step));
+  g_autofree char *time = held && !stage->position.moment ? g_strdup_printf(" it %s ─", held) : NULL;
+  struct pen rule = canvas_pen(canvas, area, 0);
+  if (time) pen_right(&rule, COLOUR_PLAIN, time);
   int row = 1;
   for (enum queue queue = 0; queue < QUEUE_WAITING_COUNT; queue++)
     if (playback_has_queue(stage->playback, queue))
@@ -244,8 +244,10 @@ int stage_draw(const struct stage *stage, struct canvas *canvas, struct rect are
   draw_ring(stage, canvas, area);
   canvas_fill(canvas, (struct rect){area.x + source_width, y, 1, height}, COLOUR_FAINT, "│");
   canvas_fill(canvas, (struct rect){area.x + source_width, y, 1, 1}, COLOUR_FAINT, "┬");
-  draw_output(stage, canvas,
-              (struct rect){area.x + source_width + 1, y, area.width - source_width - 1, height});
+  struct rect side = {area.x + source_width + 1, y, area.width - source_width - 1,
+                      stage->lines ? (height + 1) / 2 : 0};
+  if (stage->lines) draw_stack(stage, canvas, side);
+  draw_output(stage, canvas, (struct rect){side.x, y + side.height, side.width, height - side.height});
   draw_queues(
       stage, canvas,
       (struct rect){area.x, y + height, area.width, MIN(queue_rows, area.y + area.height - y - height)});

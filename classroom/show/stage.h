@@ -1,24 +1,19 @@
-// Draws one step: the ring of phases, the source, the output so far, the queues and the pool.
+// Draws one position in a run: the ring of phases, the source, the call stack, the output, the queues and the
+// pool.
 #pragma once
 
-#include "classroom/playback.h"
+#include "classroom/playback/scene.h"
 #include "viewer/screen/terminal/canvas.h"
-
-enum { STAGE_MAX_CHOICES = 9 };
-
-// The waiting callbacks that a prediction may pick, as indices of steps. The first is numbered 1.
-struct choices {
-  size_t steps[STAGE_MAX_CHOICES];
-  int count;
-};
 
 struct stage {
   const struct playback *playback;
-  size_t index;
+  struct position position;
+  bool lines;                     // the call stack is shown
   const struct choices *choices;  // numbers them in their queues, unless NULL
   int scroll;                     // lines by which the source is moved from the callback
 };
 
-struct choices stage_choices(const struct playback *playback, size_t index);
+// Those whose labels can be read in full on a stage of that width.
+struct choices stage_choices(const struct playback *playback, struct position position, int width);
 // Returns `scroll`, less whatever went past an end of the source.
 int stage_draw(const struct stage *stage, struct canvas *canvas, struct rect area);

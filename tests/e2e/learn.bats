@@ -17,11 +17,12 @@ console.log('</script><img src=x onerror=alert(1)>\x1b[2J');
 END
 }
 
-@test "200 random scripts are stepped in Node's own order, queues and phases" {
-  node "$ROOT/tests/tools/random-scripts.js" 100 100 3>&- &
-  local other=$!
-  node "$ROOT/tests/tools/random-scripts.js" 0 100
-  wait "$other"
+@test "random scripts are stepped in Node's own order, queues and phases, each step from the head of its queue" {
+  node "$ROOT/tests/tools/random-scripts.js" 0 "$(rounds 12 200)"
+}
+
+@test "each quiz gets the answers that its first lines give" {
+  node "$ROOT/tests/tools/quizzes.js" "$PROGRAMS"/quizzes/*
 }
 
 @test "a step names its callback, its lines and the line that scheduled it" {
@@ -131,15 +132,20 @@ END
   screen_shows 'pending .* idle .* prepare .* poll .* check .* closing'
   screen send-keys Right
   eventually screen_shows 'first: The call stack is empty'
+  screen_shows 'it ran for [0-9.]+[um]s'
   screen_shows '3●┃ process.nextTick'
   screen send-keys Left p
-  eventually screen_shows 'Which callback runs next'
+  eventually screen_shows 'What runs next'
   screen send-keys 2
-  eventually screen_shows 'Not that one. first'
+  eventually screen_shows 'Not that one. You picked \[(late|soon).*\], and it was \[first\]'
   screen send-keys Left Right 1
   eventually screen_shows '1 of 2 right'
-  screen send-keys p + + + + Space
-  eventually screen_shows 'step 5 of 5'
+  screen send-keys Right 0
+  eventually screen_shows 'You picked \[none of these\], and it was'
+  screen send-keys End Left Right 0
+  eventually screen_shows 'Right! You picked \[none of these\]'
+  screen send-keys p Home + + + + Space
+  eventually screen_shows '2 of 4 right .*step 5 of 5'
   screen_shows 'from late'
 }
 
@@ -153,23 +159,93 @@ END
   [[ $(screen capture-pane -p | grep -c '^ loop .*▆') == 2 ]]
 }
 
-@test "--html steps forward and back in Chromium, offline" {
+@test "the handout works in Chromium, offline, on a desktop and on a phone" {
   write_quiz
-  loopscope learn --html quiz.js >page.html
-  run -1 grep -E '(src|href)="|https?://' page.html
-  cat >>page.html <<'END'
-<script>
-const seen = [];
-const note = () => seen.push(['position', 'why'].map((id) => document.getElementById(id).textContent.split(':')[0]).join('/'));
-const press = (key) => document.dispatchEvent(new KeyboardEvent('keydown', { key }));
-for (const move of [() => byId('forward').click(), () => press('ArrowLeft'), () => byId('predict').click(),
-  () => press('ArrowRight'), () => document.querySelector('.entry').click()]) { move(); note(); }
-document.title = `${seen.join(';')} images=${document.images.length} ${byId('output').textContent.includes('<img')}`;
-</script>
+  cat >>quiz.js <<'END'
+// Question: What comes first?
+// Answer: The script's own line.
+require('fs').promises.stat('.').then(function counted() {});
 END
-  run -0 --separate-stderr env HOME="$SCRATCH" chromium --headless --no-sandbox --disable-gpu \
-    --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom "file://$SCRATCH/page.html"
-  [[ $output == *'<title>step 2 of 5/first;step 1 of 5/main script;'*'/Which callback runs next?'*';step 2 of 5/Right! first images=0 true</title>'* ]]
+  loopscope learn --html quiz.js >quiz.html
+  loopscope learn --html timers >lesson.html
+  run -1 grep -E '(src|href)="|https?://' quiz.html
+  HOME=$SCRATCH node "$ROOT/tests/tools/handout.js" quiz.html lesson.html
+}
+
+@test "the stepper goes into a callback line by line, and hides Node's housekeeping" {
+  printf '%s\n' 'async function load() {' "  await require('fs').promises.stat('.');" "  console.log('loaded');" '}' \
+    'load();' >load.js
+  screen new-session -d -x 80 -y 24 "loopscope learn load.js"
+  eventually screen_shows 'step 1 of 4'
+  screen send-keys i Right
+  eventually screen_shows 'main script calls load'
+  screen_shows '2 ▶ +await'
+  [[ $(screen capture-pane -p | grep -oE '│ (load|main script) +:[0-9]' | tr -s ' ' | paste -sd,) == '│ load :2,│ main script :5' ]]
+  screen send-keys Right
+  eventually screen_shows 'load must wait on line 2'
+  screen send-keys o Right
+  eventually screen_shows "stat \(Node's own\): Pool worker"
+  screen send-keys n
+  eventually screen_shows 'I/O +\[load resumes\]'
+  screen send-keys Right
+  eventually screen_shows "load resumes: \(After 1 of Node's own steps"
+}
+
+@test "a script's own question opens it, its answer closes it, and e edits it" {
+  printf '%s\r\n' '// question: Which is first?' '/* Answer: It is' ' * the early bird. */' 'console.log("one");' >'my quiz.js'
+  screen new-session -d -x 80 -y 24 "EDITOR='sed -i s/one/two/' loopscope learn 'my quiz.js'"
+  eventually screen_shows '^ +Which is first\?'
+  screen send-keys Right
+  eventually screen_shows '│one'
+  run ! screen_shows 'early bird'
+  screen send-keys Tab
+  eventually screen_shows 'It is the early bird\.'
+  screen send-keys e
+  eventually screen_shows '^ +Which is first\?'
+  screen send-keys Right
+  eventually screen_shows '│two'
+}
+
+@test "a script that reads its input shows its prompt" {
+  echo 'const input = require("readline").createInterface(process.stdin, process.stdout);
+    input.question("Name? ", (name) => { console.log("Hello", name); input.close(); });' >asks.js
+  echo 'console.log("Age?"); console.log("Read", require("fs").readSync(0, Buffer.alloc(9)));' >blocks.js
+  screen new-session -d -x 80 -y 24 "loopscope learn -d 1m asks.js; loopscope learn -d 1m blocks.js"
+  eventually screen_shows '^Name\?'
+  screen send-keys Ann Enter
+  eventually screen_shows 'step 1 of'
+  screen send-keys End
+  eventually screen_shows '│Name\? Hello Ann'
+  screen send-keys q
+  eventually screen_shows '^Age\?'
+  screen send-keys 42 Enter
+  eventually screen_shows '│Read 3'
+}
+
+@test "learn alone opens a picker, and a lesson's script can be edited" {
+  screen new-session -d -x 80 -y 24 "EDITOR='sed -i s/end.of/edited/' loopscope learn"
+  eventually screen_shows 'Choose a lesson'
+  screen send-keys Enter
+  eventually screen_shows 'Lesson 1\.'
+  screen send-keys e
+  eventually screen_shows '│edited script'
+}
+
+@test "t shows the blocked shop live in top, and q comes back to the lesson" {
+  screen new-session -d -x 80 -y 24 "loopscope learn top"
+  eventually screen_shows 'Lesson 15\.'
+  screen send-keys t
+  eventually screen_shows 'isPlain'
+  screen send-keys q
+  eventually screen_shows 'Lesson 15\.'
+}
+
+@test "steps that were kept before they had a call stack still open" {
+  write_quiz
+  loopscope learn --print -o quiz.loopscope quiz.js >/dev/null
+  sqlite3 quiz.loopscope "DROP TABLE step_moments; $(printf 'ALTER TABLE steps DROP %s;' triggered_by detail housekeeping handle due_ms)"
+  loopscope learn --json quiz.loopscope >show.json
+  holds '($steps | length) == 5 and (step("first") | .moments == [] and .output == "from first\n" and .scheduled.line == 3)'
 }
 
 @test "without Node it says how to get it, and the lessons in C still run" {
@@ -196,7 +272,7 @@ END
 @test "wrong usage gets one line, and an existing trace is not lost" {
   write_quiz
   local arguments
-  for arguments in 'no-such-lesson' '13' '.' '--html quiz.js' 'order --client true' '-d soon quiz.js' '--play 0 quiz.js'; do
+  for arguments in 'no-such-lesson' '99' '.' '--html quiz.js' 'order --client true' '-d soon quiz.js' '--play 0 quiz.js'; do
     # shellcheck disable=SC2086
     run -2 loopscope learn --print $arguments
     ((${#lines[@]} == 1))
@@ -213,9 +289,10 @@ END
   loopscope learn --print -o quiz.loopscope quiz.js >/dev/null
   sqlite3 quiz.loopscope "UPDATE steps SET source = 7 - id, line = 1 << (id * 12), last_line = -4, site_line = 9999,
     queued_ns = 1 << 62, delay_ms = 1 << 59, end_ns = NULL, loop = id, name = x'1bff', queue = 'what' WHERE id <> 2;
-    UPDATE step_sources SET text = NULL"
+    UPDATE step_moments SET source = id % 3, line = 1 << (id * 5), time_ns = time_ns * (id % 4), output_bytes = id * id - 9,
+    stack = iif(id % 2, x'0a0aff', stack); UPDATE step_sources SET text = NULL"
   loopscope learn --json quiz.loopscope >show.json
   holds '$steps | length == 5'
-  screen new-session -d -x 30 -y 8 "loopscope learn --play 10ms quiz.loopscope"
+  screen new-session -d -x 30 -y 8 "loopscope learn --lines --play 10ms quiz.loopscope"
   eventually screen_shows 'step 5 of 5'
 }

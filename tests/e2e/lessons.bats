@@ -11,7 +11,7 @@ lesson() {
   TMPDIR=$SCRATCH/tmp unshare --pid --fork --mount-proc bash -c '"$@" >show.json && echo /proc/[0-9]* >processes' \
     - "${AS_USER[@]}" loopscope learn --json "$1"
   [[ $(<processes) == /proc/1 && -z $(ls -A tmp) ]]
-  holds '[.runs[].explanation | test("not measured|[{}]")] | any | not'
+  holds '[.runs[].explanation | test("not measured|[{}]|\\[if")] | any | not'
 }
 
 @test "every lesson that is listed has a test here" {
@@ -95,7 +95,26 @@ lesson() {
   lesson myths
   holds '[step("timer", "ticked") | [.tick, .phase]] | .[0] == .[1]'
   holds 'step("first").tick == step("second").tick'
+  holds '.runs[0] | [.explanation | scan("\" (True|False)")[0]] ==
+    [range(6) | "False"] + [if .phases[0] == "timers" then "True" else "False" end, "False"]'
   holds '.runs[0].explanation | test("pool had 1 request: fs.stat")'
   holds 'step("onStat").phase == "poll" and step("onData").phase == "poll" and step("onListening").queue == "nextTick"'
   holds '.runs[0] | (.phases[0] == "timers") == (.runtime | test("libuv 1.4[0-4]")) and printed("threads")[0] > 5'
+}
+
+@test "an await returns to its caller, and resumes before the loop turns" {
+  lesson await
+  holds '.runs[0].explanation | test("as: before await, inner, end of script, after await, timer\\.")'
+  holds '$steps[0].moments | any(.stack == ["inner:1", "outer:4", "main script:9"])'
+}
+
+@test "chains take turns, and a returned promise costs two" {
+  lesson chains
+  holds '.runs[0].explanation | contains("a1, b1, a2, b2, b3, b4")'
+  holds '.runs[1].explanation | contains("a1, b1, b2, b3, a2, b4") and contains("ran 2 jobs")'
+}
+
+@test "the shop's stall is traced to its regular expression" {
+  lesson top
+  holds '.runs[0].explanation | test("finding: regex in isPlain +shop.js:5")'
 }

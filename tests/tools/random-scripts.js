@@ -1,9 +1,11 @@
 // Usage: node random-scripts.js FIRST-SEED COUNT
 // Makes seeded scripts that mix Node's ways of saying "later" without racing, and checks that `loopscope learn`
-// steps through each in the order that plain Node prints, with each callback in its queue and phase.
+// steps through each in the order that plain Node prints, with each callback in its queue and phase, and that
+// the laws of step-laws.js hold.
 const assert = require('node:assert');
 const { execFileSync } = require('node:child_process');
 const { writeFileSync } = require('node:fs');
+const checkLaws = require('./step-laws.js');
 
 function generate(seed) {
   let state = seed * 2654435761 + 1;
@@ -40,6 +42,9 @@ function generate(seed) {
       () => `Promise.resolve().then(${promise({ tail: 'return Promise.resolve();\n' }, 0)}).then(${promise()});`,
       () => `Promise.reject(1).then(function skipped() {}).catch(${promise()});`,
       () => `Promise.all([1, Promise.resolve()]).finally(${promise()});`,
+      () => `Promise.${pick(['race', 'any', 'allSettled'])}([Promise.resolve(), 2]).then(${promise()});`,
+      () => `new Promise((resolve) => resolve(Promise.resolve())).then(${promise()});`,
+      () => `(async () => Promise.resolve())().finally(null).then(${promise()});`,
       () => awaiting(pick(['null', 'Promise.resolve()', '{ then(resolve) { resolve(); } }'])),
     ])();
   }
@@ -81,13 +86,9 @@ function check(seed) {
     const { name, queue, phase } = expected.get(line);
     return `${line}\n ${name} ${queue} ${phase === 'main' ? main.phase : phase}`;
   });
-  // The only silent steps are those of Node's own I/O, and a thenable's `then`.
-  const own = steps.slice(1, -1).filter((step) => step.output || (step.code && step.name !== 'then'));
+  checkLaws(steps);
+  const own = steps.slice(1, -1).filter((step) => step.output || /^c\d/.test(step.name));
   assert.deepStrictEqual(own.map(({ output, name, queue, phase }) => `${output} ${name} ${queue} ${phase}`), wanted);
-  for (const step of own) {
-    const waiting = steps[steps.indexOf(step) - 1].waiting[step.queue].first.map((entry) => steps[entry.step]);
-    if (/nextTick|timers|immediates/.test(step.queue)) assert.ok(waiting[0] === step, `${file}: ${step.name} did not head its queue`);
-  }
   return own.length;
 }
 
