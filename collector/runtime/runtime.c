@@ -2,9 +2,10 @@
 
 #include "collector/runtime/native/native.h"
 #include "collector/runtime/node/node.h"
+#include "collector/runtime/python/python.h"
 
 // The first that a process holds is its runtime. A program with none of them is native.
-static const struct runtime *const runtimes[] = {&node_runtime};
+static const struct runtime *const runtimes[] = {&node_runtime, &python_runtime};
 
 const struct runtime *runtime_default(void) {
   return &native_runtime;

@@ -98,6 +98,10 @@ struct image *locator_compiler(struct locator *locator) {
   return locator->interpreter && locator->interpreter->generates_code ? locator->interpreter_image : NULL;
 }
 
+const char *locator_interpreter_path(struct locator *locator) {
+  return locator->interpreter_path;
+}
+
 uint64_t locator_interpreter_bias(struct locator *locator) {
   return locator->interpreter_bias;
 }

@@ -32,6 +32,7 @@ void locator_set_interpreter(struct locator *locator, const struct interpreter *
 // The image that holds it, or NULL. The second gives it only if it generates code.
 struct image *locator_interpreter(struct locator *locator);
 struct image *locator_compiler(struct locator *locator);
+const char *locator_interpreter_path(struct locator *locator);
 // What is added to an address in that image to give the one in the process.
 uint64_t locator_interpreter_bias(struct locator *locator);
 

@@ -131,14 +131,24 @@ const uint64_t *memory_glimpse(struct memory *memory, uint64_t address) {
   return memory_read(memory, address, unexpected, sizeof unexpected) ? unexpected : NULL;
 }
 
-uint64_t memory_digest(struct memory *memory, uint64_t address) {
+uint64_t memory_digest_words(struct memory *memory, uint64_t address, size_t count) {
   const uint64_t *words = memory_glimpse(memory, address);
   uint64_t digest = address;
-  for (size_t i = 0; words && i < GLIMPSE_WORDS; i++) {
+  for (size_t i = 0; words && i < MIN(count, GLIMPSE_WORDS); i++) {
     digest = (digest ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
     digest ^= digest >> 29;
   }
   return digest;
+}
+
+uint64_t memory_digest(struct memory *memory, uint64_t address) {
+  return memory_digest_words(memory, address, GLIMPSE_WORDS);
+}
+
+void memory_read_afresh(struct memory *memory, const uint64_t *addresses, size_t count, uint8_t *buffer,
+                        size_t size) {
+  for (size_t i = proc_read_each(memory->proc, addresses, count, buffer, size); i < count; i++)
+    if (!read_target(memory, addresses[i], buffer + i * size, size)) memset(buffer + i * size, 0, size);
 }
 
 static bool read_code(void *memory, uint64_t address, void *buffer, size_t size) {

@@ -26,7 +26,12 @@ uint64_t memory_walk(const struct memory *memory);
 void memory_expect(struct memory *memory, uint64_t address);
 // NULL if it cannot be read. The words live until the next call.
 const uint64_t *memory_glimpse(struct memory *memory, uint64_t address);
-// A hash of the same, and of the address.
+// A hash of the address and of those words, or the first `count` of them.
 uint64_t memory_digest(struct memory *memory, uint64_t address);
+uint64_t memory_digest_words(struct memory *memory, uint64_t address, size_t count);
+// Reads `size` bytes from each address, past the cache, into consecutive places. What cannot be read is
+// zeros.
+void memory_read_afresh(struct memory *memory, const uint64_t *addresses, size_t count, uint8_t *buffer,
+                        size_t size);
 
 struct code_reader memory_code_reader(struct memory *memory);

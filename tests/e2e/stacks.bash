@@ -22,16 +22,16 @@ stop() {
 share_holds() {
   local prelude='def own: [.frames[] | select(.application)]; def names: [.frames[].function | values];
     def at: [.function, .line];'
-  jq -se "${@:3}" "$prelude length > 0 and ([.[] | select($2)] | length) * 100 >= length * $1" samples >/dev/null &&
+  jq -se "$prelude length > 0 and ([.[] | select($2)] | length) * 100 >= length * $1" "${@:3}" <samples >/dev/null &&
     return
   echo "not true of $1% of the samples: $2"
-  jq -c "${@:3}" "$prelude select(($2) | not) | .frames |= map([.function, .file, .line, .column, .application])" \
-    samples | head -n 2 | cut -c 1-3000
+  jq -c "$prelude select(($2) | not) | .frames |= map([.function, .file, .line, .column, .application])" \
+    "${@:3}" <samples | head -n 2 | cut -c 1-3000
   return 1
 }
 
 # Usage: soon PERCENT JQ-CONDITION [JQ-OPTION...]. Samples until the program has settled where that holds.
-soon() { PATIENCE=10 eventually sampled_share_holds "$@"; }
+soon() { PATIENCE=${SOON:-10} eventually sampled_share_holds "$@"; }
 sampled_share_holds() { sample "${SAMPLE_OPTIONS[@]}" && share_holds "$@"; }
 
 # The number of the line that ends in a comment of this one word.

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "collector/runtime/node/interpreter.h"
+#include "collector/runtime/python/interpreter.h"
 
 enum { STACK_BYTES = 32768, PAGE = 4096, RING_BYTES = 16 * PAGE };
 
@@ -111,12 +112,24 @@ static double cpu_ms(void) {
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+static const struct interpreter *interpreter_of(struct proc *proc) {
+  size_t count;
+  const struct mapping *mappings = proc_mappings(proc, &count);
+  for (size_t i = 0; i < count; i++) {
+    uint64_t bias;
+    struct image *image = mappings[i].executable ? proc_image_at(proc, mappings[i].start, &bias) : NULL;
+    if (image && python_interpreter.lives_in(image)) return &python_interpreter;
+    if (image && node_interpreter.lives_in(image)) return &node_interpreter;
+  }
+  return NULL;
+}
+
 static int sample(struct proc *proc) {
   static struct stack stack;
   struct stack_walker *walker =
       stack_walker_new(proc, &(struct stack_options){.source_map_folders = (const char *const *)folders,
                                                      .application = (const char *const *)application});
-  stack_walker_set_interpreter(walker, &node_interpreter);
+  stack_walker_set_interpreter(walker, interpreter_of(proc));
   double began = cpu_ms(), first = 0, warm = 0;
   stack_walker_prepare(walker);
   double prepared = cpu_ms() - began;
