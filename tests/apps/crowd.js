@@ -1,6 +1,7 @@
 // Usage: crowd.js STALLS MILLISECONDS. Keeps 50 requests of six routes in flight, under Express and Fastify, and
-// makes garbage all the while. Each stalls once, in a tick of its own and in a function that is named after its
-// route. So does a timer, now and then.
+// makes garbage all the while. Each stalls once, in a tick of its own, and so does a timer now and then. At the
+// end, truth.json says who was working when.
+const { readFileSync, writeFileSync } = require('node:fs');
 const { Agent, get } = require('node:http');
 const express = require('express')();
 const fastify = require('fastify')();
@@ -8,60 +9,75 @@ const fastify = require('fastify')();
 const [stalls, milliseconds] = process.argv.slice(2).map(Number);
 const IN_FLIGHT = 50;
 const kept = new Array(200000);
+const truth = [];
+const waiting = [];
 let slot = 0;
 
-// Each is compiled on its own, so that it has its name and is the innermost function of the application.
-function stallNamed(name) {
-  const source = `(function ${name}(kept, slot, milliseconds) {
-    for (const end = performance.now() + milliseconds; performance.now() < end; )
-      for (let i = 0; i < 1000; i++) kept[slot++ % kept.length] = { slot, list: [i, i] };
-    return slot % kept.length;
-  })`;
-  const stall = require('node:vm').runInThisContext(source, { filename: `${__dirname}/${name}.js` });
-  return () => String((slot = stall(kept, slot, milliseconds)));
-}
-const stall = Object.fromEntries(
-  ['awaited', 'chained', 'gathered', 'called', 'iterated', 'resolved', 'timer'].map((name) => [name, stallNamed(name)]),
-);
+const now = () => Number(process.hrtime.bigint());
+// It counts time on a CPU, so that a busy machine cannot take the blame.
+const ran = () => parseInt(readFileSync('/proc/thread-self/schedstat', 'latin1')) / 1e6;
 
-const waiting = [];
-const turn = () => new Promise((resolve) => waiting.push(resolve));
+function stall(name) {
+  const start = now();
+  for (const end = ran() + milliseconds; ran() < end; )
+    for (let i = 0; i < 20000; i++) kept[slot++ % kept.length] = { slot, list: [i, i] };
+  truth.push({ name, start, end: now() });
+  return name;
+}
+
 let ticks = 0;
-setInterval(() => (++ticks % 20 ? waiting.length >= IN_FLIGHT / 2 && setImmediate(waiting.shift()) : stall.timer()), 1);
+setInterval(() => {
+  if (++ticks % 20 === 0) stall('timer');
+  // The ticks around that one stay empty, so that the stall is the timer's alone.
+  else if (ticks % 20 > 1 && ticks % 20 < 18 && waiting.length >= IN_FLIGHT / 2) setImmediate(waiting.shift());
+}, 1);
 
-async function inTurn(work) {
+const turn = () => new Promise((resolve) => waiting.push(resolve));
+
+async function inTurn(name) {
   await turn();
-  return work();
+  return stall(name);
 }
 
-async function* inTurns(work) {
-  yield await inTurn(work);
+async function* inTurns(name) {
+  yield await inTurn(name);
 }
 
-express.get('/awaited/:id', async (request, response) => response.end(await inTurn(stall.awaited)));
-express.get('/chained/:id', (request, response) => void turn().then(stall.chained).then((text) => response.end(text)));
-express.get('/called/:id', (request, response) => waiting.push(() => response.end(stall.called())));
-fastify.get('/gathered/:id', async () => (await Promise.all([1, inTurn(stall.gathered)])).join());
-fastify.get('/iterated/:id', async () => {
-  for await (const text of inTurns(stall.iterated)) return text;
+express.get('/awaited/:id', async (request, response) => response.end(await inTurn('awaited')));
+express.get('/chained/:id', (request, response) => {
+  turn()
+    .then(() => stall('chained'))
+    .then((text) => response.end(text));
 });
-fastify.get('/resolved/:id', () => new Promise((resolve) => waiting.push(() => resolve(stall.resolved()))));
+express.get('/called/:id', (request, response) => waiting.push(() => response.end(stall('called'))));
+fastify.get('/gathered/:id', async () => (await Promise.all([1, inTurn('gathered')])).join());
+fastify.get('/iterated/:id', async () => {
+  for await (const text of inTurns('iterated')) return text;
+});
+fastify.get('/resolved/:id', () => new Promise((resolve) => waiting.push(() => resolve(stall('resolved')))));
 
-async function main() {
-  await fastify.listen({ host: '127.0.0.1', port: 0 });
-  const server = await new Promise((resolve) => express.listen(0, '127.0.0.1', function () { resolve(this); }));
-  const [first, second] = [server, fastify.server].map((each) => each.address().port);
-  const routes = Object.entries({ awaited: first, chained: first, called: first, gathered: second, iterated: second, resolved: second });
+function finish() {
+  writeFileSync('truth.json', JSON.stringify(truth));
+  process.exit();
+}
+
+function crowd(routes) {
   const agent = new Agent({ keepAlive: true });
   let sent = 0;
   let answered = 0;
   const send = () => {
-    const [route, port] = routes[(sent++ * 7 + (sent >> 3)) % routes.length];
-    get({ host: '127.0.0.1', port, path: `/${route}/${sent}?token=opensesame`, agent }, (reply) =>
-      reply.resume().on('end', () => (++answered < stalls ? send() : process.exit())),
+    const [route, server] = routes[(sent++ + (sent >> 3)) % routes.length];
+    get({ host: '127.0.0.1', port: server.address().port, path: `/${route}/${sent}`, agent }, (reply) =>
+      reply.resume().on('end', () => (++answered < stalls ? send() : finish())),
     );
   };
   for (let i = 0; i < IN_FLIGHT; i++) send();
-  console.log('started');
 }
-main();
+
+const first = express.listen(0, '127.0.0.1', async () => {
+  await fastify.listen({ host: '127.0.0.1', port: 0 });
+  crowd([
+    ...['awaited', 'chained', 'called'].map((route) => [route, first]),
+    ...['gathered', 'iterated', 'resolved'].map((route) => [route, fastify.server]),
+  ]);
+});
