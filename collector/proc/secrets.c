@@ -19,6 +19,7 @@ enum shape {
   SHELL,
   SHELL_RUNS,
   INTERPRETER,
+  RUNS_TEXT,
   PYTHON,
   WRAPPER,
   HAS_SUBCOMMANDS,
@@ -46,6 +47,7 @@ static const char *const shapes[SHAPES] = {
     [SHELL] = SHELL_PATTERN,
     [SHELL_RUNS] = "-[eilux]{0,4}c",
     [INTERPRETER] = "node(js)?|tsx|ts-node|lua(jit)?[\\d.]*|ruby|perl|php|" PYTHON_PATTERN "|" SHELL_PATTERN,
+    [RUNS_TEXT] = "-[A-Za-z]*[ceps]|--eval|--print",
     [PYTHON] = PYTHON_PATTERN,
     [WRAPPER] = "env|exec|sudo|nice|nohup|setsid|time|timeout|npx|tini|dumb-init",
     [HAS_SUBCOMMANDS] =
@@ -118,6 +120,8 @@ static void read_option(struct reading *reading, const char *word) {
   reading->wants_commands = is(SHELL, reading->program) && is(SHELL_RUNS, word);
   reading->wants_module = reading->wants_script && is(PYTHON, reading->program) && g_str_equal(word, "-m");
   reading->after_option = !word[length] && !g_str_equal(word, "--");
+  // What follows such a program is its arguments.
+  if (is(RUNS_TEXT, name)) reading->wants_script = false;
   if (reading->wants_commands) {
     keep(reading, word);
   } else if (is(LONG_OPTION, name)) {
@@ -206,7 +210,8 @@ char *secrets_masked_command(char *const *words) {
   if (keeps_arguments) return secrets_mask_patterns(words);
   struct reading reading = {.kept = g_string_new(NULL)};
   for (char *const *word = words; *word; word++) {
-    if (word == words && !words[1] && strpbrk(*word, " \t\r\n"))
+    bool is_path = words[1] && (**word == '/' || **word == '.');
+    if (word == words && !is_path && strpbrk(*word, " \t\r\n"))
       read_title(&reading, *word);
     else
       read_word(&reading, *word);

@@ -168,6 +168,7 @@ static char *describe_target(const struct recorder_options *options) {
     g_string_append_printf(text, "%s%s%sprocesses", text->len ? " and " : "", runtimes ? runtimes : "",
                            runtimes ? " " : "");
   if (options->match && *options->match) g_string_append_printf(text, " that match %s", options->match);
+  g_string_append_printf(text, " on %s", g_get_host_name());
   return g_string_free(text, FALSE);
 }
 

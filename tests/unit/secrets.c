@@ -23,6 +23,7 @@ Test(secrets, a_command_keeps_only_what_is_known_to_be_harmless) {
   check("app --key-id --x7Gq9ZpL", "app --key-id ***");
   check("node server.js hunter2 --token=abc", "node server.js *** --token=***");
   check("node -e 'connect(\"pw\")' hunter2", "node -e ***");
+  check("node --eval=run hunter2", "node --eval=*** ***");
   check("sudo -E app hunter2", "sudo -E ***");
   check("env KEY=abc app QUJD==", "env KEY=*** app ***");
   check("app \xff --token=\xfe", "app *** --token=***");
@@ -41,6 +42,7 @@ Test(secrets, so_does_what_a_shell_runs) {
 Test(secrets, and_a_title) {
   check("'npm run deploy --token hunter2'", "npm run deploy --token ***");
   check("'postgres: app shop 10.0.0.7(5432) idle'", "postgres: ***");
+  check("'app login hunter2' left over", "app login ***");
   check("'nginx: worker process'", "nginx: worker process");
   check("'next-server (v15.1.0)'", "next-server (v15.1.0)");
   check("'node /srv/shop/server.js'", "node /srv/shop/server.js");
