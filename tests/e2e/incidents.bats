@@ -4,7 +4,8 @@
 # shellcheck disable=SC2030,SC2031,SC2034,SC2153
 load record
 
-BATS_TEST_RETRIES=0
+# The table is dealt out in this many parts, which can then run side by side.
+PARTS=8
 
 # shellcheck disable=SC2016
 AS_EXPECTED='
@@ -24,14 +25,14 @@ diagnose() {
   return 1
 }
 
-# A busy neighbour makes cpu-starved the true cause of anything, so a miss is shown and tried once more.
-diagnose_all() {
+# Usage: diagnose_part RECORDER FOLDER PART
+diagnose_part() {
   local file cause phase name range detail wrong=0 count=0
   while IFS=$'\t' read -r file cause phase name range detail; do
     count=$((count + 1))
-    diagnose "$@" || diagnose "$@" || wrong=$((wrong + 1))
-  done < <(tail -n +2 "$2/expected.tsv")
-  ((count > 20 && wrong == 0))
+    diagnose "$@" || wrong=$((wrong + 1))
+  done < <(sed -n "$(($3 + 1))~${PARTS}p" "$2/expected.tsv")
+  ((count > 0 && wrong == 0))
 }
 
 attach_before_start() {
@@ -40,21 +41,44 @@ attach_before_start() {
   eventually loopscope record --force -o trace -p "$TARGET" && wait "$TARGET"
 }
 
-@test "every incident is diagnosed, launched" {
-  diagnose_all launched "$PROGRAMS/incidents"
-}
+when_launched() { diagnose_part launched "$PROGRAMS/incidents" "$1"; }
 
-# bats test_tags=any-node
-@test "every incident is diagnosed, attached" {
+when_attached() {
   needs_root
-  diagnose_all attach_before_start "$PROGRAMS/incidents"
+  diagnose_part attach_before_start "$PROGRAMS/incidents" "$1"
 }
 
-# bats test_tags=any-node
-@test "every incident is diagnosed for an ordinary user to whom perf is refused" {
+without_perf() {
   prepare_user
   cp -r "$PROGRAMS/incidents" "$BUILD/tests/programs/refuse" .
   NODE=$(node_for_user)
   AS_TRACER=("${AS_USER[@]}" ./refuse perf)
-  diagnose_all launched "$SCRATCH/incidents"
+  diagnose_part launched "$SCRATCH/incidents" "$1"
 }
+
+@test "incidents are diagnosed launched, part 1" { when_launched 1; }
+@test "incidents are diagnosed launched, part 2" { when_launched 2; }
+@test "incidents are diagnosed launched, part 3" { when_launched 3; }
+@test "incidents are diagnosed launched, part 4" { when_launched 4; }
+@test "incidents are diagnosed launched, part 5" { when_launched 5; }
+@test "incidents are diagnosed launched, part 6" { when_launched 6; }
+@test "incidents are diagnosed launched, part 7" { when_launched 7; }
+@test "incidents are diagnosed launched, part 8" { when_launched 8; }
+
+@test "incidents are diagnosed attached, part 1" { when_attached 1; }
+@test "incidents are diagnosed attached, part 2" { when_attached 2; }
+@test "incidents are diagnosed attached, part 3" { when_attached 3; }
+@test "incidents are diagnosed attached, part 4" { when_attached 4; }
+@test "incidents are diagnosed attached, part 5" { when_attached 5; }
+@test "incidents are diagnosed attached, part 6" { when_attached 6; }
+@test "incidents are diagnosed attached, part 7" { when_attached 7; }
+@test "incidents are diagnosed attached, part 8" { when_attached 8; }
+
+@test "incidents are diagnosed for an ordinary user without perf, part 1" { without_perf 1; }
+@test "incidents are diagnosed for an ordinary user without perf, part 2" { without_perf 2; }
+@test "incidents are diagnosed for an ordinary user without perf, part 3" { without_perf 3; }
+@test "incidents are diagnosed for an ordinary user without perf, part 4" { without_perf 4; }
+@test "incidents are diagnosed for an ordinary user without perf, part 5" { without_perf 5; }
+@test "incidents are diagnosed for an ordinary user without perf, part 6" { without_perf 6; }
+@test "incidents are diagnosed for an ordinary user without perf, part 7" { without_perf 7; }
+@test "incidents are diagnosed for an ordinary user without perf, part 8" { without_perf 8; }
