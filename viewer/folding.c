@@ -5,7 +5,7 @@
 #include "viewer/wording.h"
 
 // In a stack with nothing of the application's, these are all that there is to go by.
-enum { INNERMOST_WITHOUT_APPLICATION = 6 };
+enum { INNERMOST_WITHOUT_APPLICATION = 4 };
 
 bool frames_share_function(const struct frame *frame, const struct frame *other) {
   return frame && other && frame->function_line == other->function_line &&
@@ -40,9 +40,17 @@ static gboolean same_place(const void *left, const void *right) {
   return a->line == b->line && frames_share_function(a, b);
 }
 
+// Between interpreted code and the native function that it calls lies the interpreter's glue.
+static bool is_called_by_application(const struct frame *frame, const struct frame *caller) {
+  return calls(caller, frame) && caller->application &&
+         (frame->kind != FRAME_NATIVE || caller->kind == FRAME_NATIVE);
+}
+
 static void choose_for_reading(const struct frame *frames, guint count, bool *shown) {
-  guint innermost_own = 0;
+  guint innermost_own = 0, innermost_interpreted = 0;
   while (innermost_own < count && !frames[innermost_own].application) innermost_own++;
+  while (innermost_interpreted < count && frames[innermost_interpreted].kind <= FRAME_NATIVE)
+    innermost_interpreted++;
   g_autoptr(GHashTable) places = g_hash_table_new(hash_place, same_place);
   g_autoptr(GHashTable) packages = g_hash_table_new(g_str_hash, g_str_equal);
   for (guint i = count; i-- > 0;) {
@@ -50,11 +58,10 @@ static void choose_for_reading(const struct frame *frames, guint count, bool *sh
     if (frame->application)
       shown[i] = g_hash_table_add(places, (void *)frame) || i == innermost_own;
     else
-      shown[i] = (frame->package && g_hash_table_add(packages, (void *)frame->package)) || i == 0 ||
-                 (calls(caller, frame) && caller->application && shown[i + 1]) ||
-                 (innermost_own == count && i < INNERMOST_WITHOUT_APPLICATION);
-    // What the application called is at work, so its packages are named even if they also called it.
-    if (i == innermost_own) g_hash_table_remove_all(packages);
+      shown[i] =
+          (frame->package && i < innermost_own && g_hash_table_add(packages, (void *)frame->package)) ||
+          i == 0 || i == innermost_interpreted || (is_called_by_application(frame, caller) && shown[i + 1]) ||
+          (innermost_own == count && i < INNERMOST_WITHOUT_APPLICATION);
   }
   for (guint i = 1; i < count; i++)  // folding one frame would save nothing
     shown[i] |= shown[i - 1] && i + 1 < count && shown[i + 1];

@@ -8,7 +8,7 @@ enum folding {
   // For a flame graph. The frames of the application and of its packages stay, and what they call directly.
   FOLD_RUNTIME,
   // For a stack that is read. The application's frames stay, with what they call directly, the way into each
-  // package and the innermost frame. A recursion is shown once.
+  // package at work, and the innermost native and interpreted frames. A recursion is shown once.
   FOLD_LIBRARIES,
 };
 

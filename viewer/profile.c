@@ -7,6 +7,7 @@ struct function_sum {
   struct function_time time;
   const struct profile_entry *last_entry;  // so that a recursion counts once
   int64_t line_ns;                         // of time.frame
+  int64_t blameless_ns;                    // innermost in a stack with no culprit
   bool line_is_culprit;
   GHashTable *callees;  // time by struct function_sum
 };
@@ -74,12 +75,18 @@ static size_t find_culprit(struct line_sum *const *stack, size_t count) {
   return entry;
 }
 
+// Of a stack with no frame of the application: the way into the package at work, or else what is innermost.
+static size_t find_awaited(struct line_sum *const *stack, size_t count) {
+  size_t entry = find_culprit(stack, count);
+  return entry < count ? entry : 0;
+}
+
 // `culprit` if there is none. The frame before the first that awaits is where the thread began, not what it
-// awaits, so then it is the way into the package at work.
+// awaits.
 static size_t find_callee(struct line_sum *const *stack, size_t count, size_t culprit) {
   if (culprit == 0 || culprit == count) return culprit;
   bool adjacent = stack[culprit]->frame->awaiting == stack[culprit - 1]->frame->awaiting;
-  return adjacent ? culprit - 1 : find_culprit(stack, culprit);
+  return adjacent ? culprit - 1 : find_awaited(stack, culprit);
 }
 
 static const char *package_at_work(struct line_sum *const *stack, size_t count, enum cause cause) {
@@ -110,11 +117,18 @@ static void offer_line(const struct line_sum *line) {
   function->line_is_culprit = is_culprit;
 }
 
+static void add_blameless(struct profile *profile, const struct line_sum *leaf, int64_t ns) {
+  profile->blameless_ns = add_ns(profile->blameless_ns, ns);
+  int64_t leaf_ns = leaf ? leaf->function->blameless_ns = add_ns(leaf->function->blameless_ns, ns) : 0;
+  if (leaf && leaf_ns > profile->blameless_leaf_ns)
+    profile->blameless_leaf = leaf->frame, profile->blameless_leaf_ns = leaf_ns;
+}
+
 static void add_stack(struct profile *profile, const struct profile_entry *entry,
                       struct line_sum *const *stack, size_t count) {
   size_t culprit = find_culprit(stack, count), callee = find_callee(stack, count, culprit);
   int64_t ns = entry->weight_ns;
-  if (culprit == count) profile->blameless_ns = add_ns(profile->blameless_ns, ns);
+  if (culprit == count) add_blameless(profile, count ? stack[0] : NULL, ns);
   for (size_t i = 0; i < count; i++) {
     struct line_sum *line = stack[i];
     struct function_sum *function = line->function;

@@ -30,9 +30,12 @@ struct package_time {
 typedef struct profile {
   int64_t samples, total_ns;
   int64_t blameless_ns;  // with no culprit: the runtime's own work, and stacks that could not be read
-  GArray *functions;     // struct function_time, by culprit_ns and then total_ns
-  GArray *requests;      // struct request_time, most first
-  GArray *packages;      // struct package_time, most first
+  // The innermost function for most of that time, or NULL; and for how long.
+  const struct frame *blameless_leaf;
+  int64_t blameless_leaf_ns;
+  GArray *functions;  // struct function_time, by culprit_ns and then total_ns
+  GArray *requests;   // struct request_time, most first
+  GArray *packages;   // struct package_time, most first
 } scoped_profile;
 
 struct profile profile_sum(struct trace *trace, const GArray *entries);  // as trace_profile gives them

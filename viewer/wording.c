@@ -181,24 +181,48 @@ char *wording_part(struct trace *trace, const struct part *part, const struct fr
                           : has(part->detail) ? part->detail
                           : meaning           ? meaning
                                               : part->cause);
-  if (own && !frames_share_function(own, culprit)) {
+  // Nested nameless functions on one line would read as the same, so they count as it.
+  g_autofree char *own_text = own ? wording_frame(own, false) : NULL,
+                  *culprit_text = culprit ? wording_frame(culprit, false) : NULL;
+  if (own && !frames_share_function(own, culprit) && g_strcmp0(own_text, culprit_text) != 0) {
     g_autofree char *function = wording_function(own), *source = wording_source(own, true);
     g_string_append_printf(text, *source ? " in %s (%s)" : " in %s%s", function, source);
   }
   return text_finish(text);
 }
 
+struct worded_part {
+  char *words;
+  double share;
+};
+
+static int compare_shares(const void *left, const void *right) {
+  const struct worded_part *a = left, *b = right;
+  return (a->share < b->share) - (a->share > b->share);
+}
+
 char *wording_parts(struct trace *trace, const GArray *parts, const struct frame *culprit) {
-  enum { MOST_PARTS = 4 };
+  enum { MOST_PARTS = 4, MOST_WORDED = 32 };
   const double least_share = 0.03;
-  g_autoptr(GString) text = g_string_new(NULL);
-  int count = 0;
-  EACH (struct finding_part, part, parts) {
-    if (count == MOST_PARTS || part->share < least_share) break;
+  struct worded_part worded[MOST_WORDED];
+  size_t count = 0, said = 0;
+  for (guint i = 0; i < MIN(parts->len, MOST_WORDED); i++) {  // those that read alike are added up
+    const struct finding_part *part = &g_array_index(parts, struct finding_part, i);
     g_autofree char *words = wording_part(trace, &part->part, culprit);
-    g_string_append_printf(text, "%s%s %s", count++ ? ", " : "", format_percent(part->share).text, words);
+    size_t place = 0;
+    while (place < count && !g_str_equal(worded[place].words, words)) place++;
+    if (place == count) worded[count++] = (struct worded_part){g_steal_pointer(&words), 0};
+    worded[place].share += part->share;
   }
-  return count > 1 ? g_strdup(text->str) : NULL;
+  qsort(worded, count, sizeof *worded, compare_shares);
+  g_autoptr(GString) text = g_string_new(NULL);
+  for (size_t i = 0; i < count; i++) {
+    if (i < MOST_PARTS && worded[i].share >= least_share)
+      g_string_append_printf(text, "%s%s %s", said++ ? ", " : "", format_percent(worded[i].share).text,
+                             worded[i].words);
+    g_free(worded[i].words);
+  }
+  return said > 1 ? g_strdup(text->str) : NULL;
 }
 
 bool episode_was_watched(struct trace *trace, const struct episode *episode) {

@@ -15,7 +15,8 @@ Test(report_words, a_finding_names_its_route_who_waited_and_its_parts) {
     trace_write_episode(writer, &stall, NULL, 0);
     const struct part parts[] = {{"cpu", NULL, "sequelize", stall.culprit, MS(51)},
                                  {"cpu", "parseRow", "pg", stall.culprit, MS(24)},
-                                 {"gc", "Scavenge", NULL, stall.culprit, MS(15)},
+                                 {"gc", "Scavenge", NULL, stall.culprit, MS(8)},
+                                 {"gc", NULL, "pg", stall.culprit, MS(7)},
                                  {"json", "JSON.stringify", NULL, trace_write_frame(writer, &other), MS(10)}};
     trace_write_parts(writer, stall.id, parts, G_N_ELEMENTS(parts));
   }
@@ -92,7 +93,8 @@ Test(report_words, a_deep_stack_keeps_the_applications_frames_and_folds_the_rest
   write_episode(stall);
   finish_at(100);
   says(
-      "Stack: v8 /usr/bin/node (68 frames) walk /srv/node_modules/index.js:3 > recurse /srv/app.js:15 (78 "
+      "Stack: v8 /usr/bin/node (59 frames of the runtime) walk /srv/node_modules/index.js:3 (8 frames of pg) "
+      "walk /srv/node_modules/index.js:3 > recurse /srv/app.js:15 (78 "
       "frames) "
       "> recurse /srv/app.js:15 (49 frames of the runtime) > route /srv/app.js:45 (awaiting)");
 }
@@ -122,7 +124,7 @@ Test(report_words, time_goes_once_to_the_innermost_function_of_the_application) 
   says(
       "60% 600ms format /srv/app.js:12, mostly in NumberFormat 30% 300ms parse /srv/node_modules/index.js:3, "
       "of pg "
-      "10% 100ms (no frame");
+      "10% 100ms (no frame of the application or of a package), mostly in Scavenge");
   says("60% 600ms GET /prices 40% 400ms (none");
   says("60% 600ms (application) 30% 300ms pg 10% 100ms (garbage collection)");
   json_auto_t *report = json_report();

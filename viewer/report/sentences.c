@@ -92,6 +92,10 @@ char *report_profile(const struct overview *overview) {
     g_string_append_printf(text, "; %s of it was in startup or outside the loop",
                            format_duration(unlooped_ns).text);
   g_string_append_c(text, '.');
+  int64_t busy_ns = 0;
+  EACH (struct loop_overview, loop, overview->loops) busy_ns += MAX(loop->totals.busy_ns, 0);
+  if (busy_ns - (profile->total_ns - unlooped_ns) > MAX(busy_ns / 5, 100 * NS_PER_MS))
+    g_string_append_printf(text, " In all, the loops were busy for %s.", format_duration(busy_ns).text);
   if (gap) g_string_append_printf(text, " Some time may be missing, because %s.", gap);
   return text_finish(text);
 }

@@ -93,31 +93,38 @@ static void add_time(struct sheet *sheet, const struct profile *profile, const c
   sheet_add_row(sheet, format_percent(share_of(profile, time_ns)).text, format_duration(time_ns).text, name);
 }
 
+// Takes `caller`. `callee` may be NULL, and is named if it had most of the time.
+static char *with_callee(char *caller, const struct frame *callee, int64_t callee_ns, int64_t time_ns) {
+  if (!callee || !callee->function || callee_ns <= time_ns / 2) return caller;
+  g_autofree char *called = wording_function(callee), *taken = caller;
+  return g_strconcat(taken, ", mostly in ", called, NULL);
+}
+
 static char *describe_function(const struct function_time *function) {
-  const struct frame *callee = function->callee_ns > function->culprit_ns / 2 ? function->callee : NULL;
-  char *frame = wording_culprit(function->frame, callee ? callee->package : NULL, false);
-  if (!callee || !callee->function || callee->package || !function->frame->application ||
-      function->frame->awaiting)
-    return frame;
-  g_autofree char *called = wording_function(callee), *caller = frame;
-  return g_strconcat(caller, ", mostly in ", called, NULL);
+  const struct frame *frame = function->frame, *callee = function->callee;
+  const char *package = callee && function->callee_ns > function->culprit_ns / 2 ? callee->package : NULL;
+  char *caller = wording_culprit(frame, package, false);
+  return package || !frame->application
+             ? caller
+             : with_callee(caller, callee, function->callee_ns, function->culprit_ns);
 }
 
 struct sheet report_functions_sheet(const struct profile *profile, guint limit) {
   struct sheet sheet = sheet_begin("rrl");
   const char *heading = "function, with what it calls outside the application";
-  int64_t blameless_ns = profile->blameless_ns;
-  for (guint i = 0; i <= MIN(profile->functions->len, limit); i++) {
-    bool last = i == MIN(profile->functions->len, limit);
-    const struct function_time *function =
-        last ? NULL : &g_array_index(profile->functions, struct function_time, i);
-    if (last || function->culprit_ns < blameless_ns) {
-      add_time(&sheet, profile, heading, blameless_ns, "(no frame of the application or of a package)");
-      blameless_ns = 0;
+  const struct function_time *all = (const struct function_time *)profile->functions->data;
+  g_autofree char *blameless =
+      with_callee(g_strdup("(no frame of the application or of a package)"), profile->blameless_leaf,
+                  profile->blameless_leaf_ns, profile->blameless_ns);
+  for (guint i = 0; i < MIN(profile->functions->len, limit); i++) {
+    if (blameless && all[i].culprit_ns < profile->blameless_ns) {
+      add_time(&sheet, profile, heading, profile->blameless_ns, blameless);
+      g_clear_pointer(&blameless, g_free);
     }
-    g_autofree char *name = last ? NULL : describe_function(function);
-    if (name) add_time(&sheet, profile, heading, function->culprit_ns, name);
+    g_autofree char *name = describe_function(&all[i]);
+    add_time(&sheet, profile, heading, all[i].culprit_ns, name);
   }
+  if (blameless) add_time(&sheet, profile, heading, profile->blameless_ns, blameless);
   return sheet;
 }
 
