@@ -2,6 +2,8 @@
 
 #define BUSY_SHARE (2.0 / 3)
 #define BUSY_NS (2 * NS_PER_S)
+#define ACCEPT_BACKLOG_NS NS_PER_S
+#define LONG_WAIT_THRESHOLDS 4
 #define CULPRIT_SHARE 0.5
 #define SATURATED_SHARE 0.9
 #define SATURATED_NS (5 * NS_PER_S)
@@ -87,4 +89,29 @@ struct verdict load_spell_last_verdict(const struct load_spell *spell, const str
 
 bool load_spell_is_stale(const struct load_spell *spell) {
   return spell->length_ns >= BUSY_NS + LOAD_WINDOW_NS && !spell->saturated_ns && !spell->spinning_ns;
+}
+
+bool accept_spell_add(struct accept_spell *spell, const struct load_window *window, int32_t fewest_waiting,
+                      int32_t most_waiting, int64_t threshold_ns) {
+  int64_t tick_ns = window->length_ns / MAX(window->load.turns, 1);
+  // Behind a stall they wait too, and the stall is the finding.
+  if (fewest_waiting * tick_ns < LONG_WAIT_THRESHOLDS * threshold_ns || !load_window_is_busy(window))
+    return false;
+  spell->length_ns += window->length_ns;
+  spell->most_waiting = MAX(spell->most_waiting, most_waiting);
+  if (most_waiting * tick_ns <= spell->longest_wait_ns) return true;
+  spell->longest_wait_ns = most_waiting * tick_ns;
+  spell->tick_ns = tick_ns;
+  return true;
+}
+
+bool accept_spell_judge(const struct accept_spell *spell, const struct evidence *evidence,
+                        const struct setting *setting, struct verdict *verdict) {
+  return spell->length_ns >= ACCEPT_BACKLOG_NS &&
+         judge_as(CAUSE_ACCEPT_BACKLOG,
+                  g_strdup_printf("up to %d connections waited to be accepted, the last for about %.1fs, as "
+                                  "libuv accepts one in each tick of %.1fms",
+                                  spell->most_waiting, (double)spell->longest_wait_ns / NS_PER_S,
+                                  (double)spell->tick_ns / NS_PER_MS),
+                  evidence, setting, verdict);
 }

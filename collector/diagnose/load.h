@@ -15,6 +15,19 @@ struct load_window {
   bool moved_data;     // it read or wrote something, or that is not known
 };
 
+// Windows in a row in which connections waited long to be accepted. Zero it to begin.
+struct accept_spell {
+  int64_t length_ns, longest_wait_ns, tick_ns;
+  int32_t most_waiting;
+};
+
+// For a loop that accepts one connection a tick. False if they did not wait long, which ends the spell.
+bool accept_spell_add(struct accept_spell *spell, const struct load_window *window, int32_t fewest_waiting,
+                      int32_t most_waiting, int64_t threshold_ns);
+// False if it is no fault, so far.
+bool accept_spell_judge(const struct accept_spell *spell, const struct evidence *evidence,
+                        const struct setting *setting, struct verdict *verdict);
+
 // Windows in a row with little rest. Zero it to begin.
 struct load_spell {
   int64_t length_ns, busy_ns, turns;

@@ -76,8 +76,8 @@ struct verdict verdict_on_span(const struct evidence *evidence, const struct set
   if (judgement.blames_code) {
     find_parts(&verdict, shares);
   } else {
-    verdict = (struct verdict){
-        .cause = verdict.cause, .phase = verdict.phase, .advice = verdict.advice, .typical = verdict.typical};
+    verdict.culprit = NULL;
+    verdict.package = NULL;
   }
   switch (verdict.cause) {
   case CAUSE_STOPPED:

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "collector/proc/procfs.h"
-#include "probe/counter_x86_64.h"
+#include "counter.h"
 #include "trace/model.h"
 
 static int64_t read_clock(clockid_t id) {

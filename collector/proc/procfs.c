@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "collector/proc/secrets.h"
@@ -71,16 +72,19 @@ int64_t procfs_last_number(const char *text, const char *name) {
 }
 
 bool procfs_stat(pid_t pid, struct procfs_stat *stat) {
-  enum { STATE, PARENT, USER_TIME = 11, SYSTEM_TIME, START_TIME = 19 };
+  enum { STATE, PARENT, MAJOR_FAULTS = 9, USER_TIME = 11, SYSTEM_TIME, START_TIME = 19, RESIDENT = 21 };
   char text[1024];
   // The name before the fields may hold anything, a bracket too.
   const char *rest = procfs_read(text, sizeof text, "%d/stat", pid) > 0 ? strrchr(text, ')') : NULL;
   if (!rest || !rest[1]) return false;
-  g_auto(GStrv) fields = g_strsplit(rest + 2, " ", START_TIME + 2);
-  if (g_strv_length(fields) <= START_TIME) return false;
-  *stat =
-      (struct procfs_stat){fields[STATE][0], atoi(fields[PARENT]),
-                           atoll(fields[USER_TIME]) + atoll(fields[SYSTEM_TIME]), atoll(fields[START_TIME])};
+  g_auto(GStrv) fields = g_strsplit(rest + 2, " ", RESIDENT + 2);
+  if (g_strv_length(fields) <= RESIDENT) return false;
+  *stat = (struct procfs_stat){fields[STATE][0],
+                               atoi(fields[PARENT]),
+                               atoll(fields[USER_TIME]) + atoll(fields[SYSTEM_TIME]),
+                               atoll(fields[START_TIME]),
+                               atoll(fields[MAJOR_FAULTS]),
+                               atoll(fields[RESIDENT])};
   return true;
 }
 
@@ -127,6 +131,22 @@ GArray *procfs_find_descriptors(pid_t pid, const char *prefix, size_t limit) {
     if (link && g_str_has_prefix(link, prefix)) g_array_index(descriptors, int, kept++) = fd;
   }
   return g_array_set_size(descriptors, kept);
+}
+
+// From Linux 6.2 the folder's size is the count.
+int64_t procfs_count_descriptors(pid_t pid) {
+  g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
+  struct stat folder;
+  if (stat(path, &folder) == 0 && folder.st_size) return folder.st_size;
+  g_autoptr(GArray) descriptors = procfs_list(G_MAXUINT, "%d/fd", pid);
+  return descriptors->len ? (int64_t)descriptors->len : UNMEASURED;
+}
+
+int64_t procfs_descriptor_limit(pid_t pid) {
+  char text[2048];
+  procfs_read(text, sizeof text, "%d/limits", pid);
+  const char *soft = procfs_field(text, "Max open files");
+  return g_ascii_isdigit(*soft) ? g_ascii_strtoll(soft, NULL, 10) : UNMEASURED;
 }
 
 int64_t procfs_monotonic_offset(pid_t pid) {

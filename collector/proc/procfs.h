@@ -21,7 +21,7 @@ int64_t procfs_last_number(const char *text, const char *name);
 struct procfs_stat {
   char state;
   pid_t parent;
-  int64_t cpu_ticks, start_ticks;
+  int64_t cpu_ticks, start_ticks, major_faults, resident_pages;
 };
 bool procfs_stat(pid_t pid, struct procfs_stat *stat);
 
@@ -35,6 +35,9 @@ char *procfs_command(pid_t pid);
 // Up to `limit` descriptors whose links begin with `prefix`, among its first few thousand. The caller frees
 // the array.
 GArray *procfs_find_descriptors(pid_t pid, const char *prefix, size_t limit);
+// Each is UNMEASURED if it cannot be read, or if there is no limit.
+int64_t procfs_count_descriptors(pid_t pid);
+int64_t procfs_descriptor_limit(pid_t pid);
 // What a time namespace adds to the machine's CLOCK_MONOTONIC for a process.
 int64_t procfs_monotonic_offset(pid_t pid);
 bool procfs_shares_namespace(pid_t pid, const char *name);

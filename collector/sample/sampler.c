@@ -3,7 +3,6 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "collector/proc/cgroup.h"
 #include "collector/proc/procfs.h"
 #include "collector/sample/perf.h"
 
@@ -42,8 +41,8 @@ struct sampler {
   GArray *intervals;
 
   // While it is followed.
-  bool following, knows_throttling;
-  int64_t followed_ns, next_reading_ns, throttled_before_ns;
+  bool following, held_back;
+  int64_t followed_ns, next_reading_ns;
   struct thread_reading reading;
 };
 
@@ -191,12 +190,7 @@ static void take_reading(struct sampler *sampler) {
     struct interval interval = interval_between(&sampler->reading, &reading);
     if (sampler->intervals->len < MAX_PENDING) g_array_append_val(sampler->intervals, interval);
     sampler->asleep_weight_ns = interval.end_ns - interval.start_ns;
-    // A group's throttling is accounted as it ends, so this is still in time.
-    if (!sampler->knows_throttling && interval.state_ns[THREAD_RUNNING] == 0 &&
-        interval.state_ns[THREAD_RUNNABLE] > 0) {
-      sampler->throttled_before_ns = cgroup_throttled_ns(sampler->pid);
-      sampler->knows_throttling = true;
-    }
+    sampler->held_back = interval.state_ns[THREAD_RUNNING] == 0 && interval.state_ns[THREAD_RUNNABLE] > 0;
   }
   sampler->reading = reading;
   if (reading.state != THREAD_RUNNING)
@@ -243,7 +237,7 @@ int64_t sampler_update(struct sampler *sampler, const struct activity *activity,
   }
   if (activity->followed_since_ns != UNMEASURED) return follow(sampler, activity, ns);
   sampler->sampling->budget.followed -= sampler->following;
-  sampler->following = sampler->knows_throttling = false;
+  sampler->following = sampler->held_back = false;
   sampler->reading.time_ns = 0;
   bool profiled = sampler->stirred_ns && ns - sampler->stirred_ns < REST_NS;
   set_period(sampler, profiled ? varied(sampler, sampling_profile_period_ns(&sampler->sampling->budget)) : 0,
@@ -272,11 +266,12 @@ bool sampler_is_blind_to_kernel(const struct sampler *sampler) {
   return !sampler->samples_itself && perf_access() == PERF_USER_ONLY;
 }
 
-int64_t sampler_throttled_ns(const struct sampler *sampler) {
-  if (!sampler->knows_throttling || sampler->throttled_before_ns == UNMEASURED) return 0;
-  // A process that has exited is in no group.
-  int64_t throttled_ns = cgroup_throttled_ns(sampler->pid) - sampler->throttled_before_ns;
-  return MAX(throttled_ns, 0);
+bool sampler_sees_everything(const struct sampler *sampler) {
+  return sampler->samples_itself || perf_access() == PERF_FULL;
+}
+
+bool sampler_is_held_back(const struct sampler *sampler) {
+  return sampler->held_back;
 }
 
 struct sample *sampler_take_sample(struct sampler *sampler, int64_t ns) {

@@ -44,8 +44,10 @@ int64_t sampler_period_ns(const struct sampler *sampler);
 void sampler_observe(struct sampler *sampler, const struct observation *observation);
 // Whether time that the thread runs in the kernel goes unsampled.
 bool sampler_is_blind_to_kernel(const struct sampler *sampler);
-// For how long a CPU quota has held it back while it has been followed; 0 if that is not known.
-int64_t sampler_throttled_ns(const struct sampler *sampler);
+// Whether it can be sampled wherever it runs or sleeps.
+bool sampler_sees_everything(const struct sampler *sampler);
+// Whether it is followed, and has wanted a CPU and had none between its last two readings.
+bool sampler_is_held_back(const struct sampler *sampler);
 
 // Each takes out the oldest that lies before `ns`, if there is one. The caller unrefs the sample.
 struct sample *sampler_take_sample(struct sampler *sampler, int64_t ns);

@@ -6,7 +6,7 @@
 
 #include "collector/libuv/layout.h"
 #include "collector/proc/procfs.h"
-#include "collector/proc/sockets.h"
+#include "collector/proc/secrets.h"
 
 enum subject { ON_NOTHING, ON_FD, ON_PATH, ON_SECOND_PATH, ON_POLLED_FD };
 
@@ -90,10 +90,16 @@ int call_number(struct proc *proc, const struct observation *observation) {
              : observation->syscall;
 }
 
-const char *peer_cache_find(struct peer_cache *peers, pid_t pid, int fd, uint64_t inode) {
-  if (inode != peers->inode)
-    sockets_find_peer(pid, fd, peers->inode = inode, peers->peer, sizeof peers->peer);
-  return peers->peer[0] ? peers->peer : NULL;
+const struct inet_socket *peer_cache_find(struct peer_cache *peers, pid_t pid, int fd, uint64_t inode,
+                                          bool surely) {
+  enum { REST_TO_WORK = 50 };
+  if (inode != peers->inode) {
+    int64_t start_us = g_get_monotonic_time();
+    if (!surely && start_us < peers->rest_until_us) return NULL;
+    peers->is_inet = sockets_describe(pid, fd, peers->inode = inode, &peers->socket);
+    peers->rest_until_us = start_us + REST_TO_WORK * (g_get_monotonic_time() - start_us);
+  }
+  return peers->is_inet ? &peers->socket : NULL;
 }
 
 // `peers` is NULL for a thread that is running.
@@ -111,9 +117,10 @@ static void describe_descriptor(struct call *call, pid_t pid, int fd, bool polle
     return;
   }
   if (inode) {
-    const char *peer = peer_cache_find(peers, pid, fd, inode);
+    const struct inet_socket *peer = peer_cache_find(peers, pid, fd, inode, true);
+    char text[ENDPOINT_TEXT_SIZE];
     if (call->class != CALL_WRITE && peer) call->class = CALL_NETWORK;
-    call->subject = g_strdup(peer ? peer : "a local socket");
+    call->subject = g_strdup(peer ? endpoint_text(&peer->remote, true, text) : "a local socket");
     return;
   }
   // From the kernel's cache, lest we hang on the very filesystem that the thread hangs on.
@@ -124,6 +131,7 @@ static void describe_descriptor(struct call *call, pid_t pid, int fd, bool polle
     stream = S_ISFIFO(facts.stx_mode);
   if (!stream && !polled) call->class = CALL_FILE;
   call->subject = g_str_has_prefix(link, "pipe:") ? g_strdup_printf("a pipe (descriptor %d)", fd)
+                  : link[0] == '/'                ? secrets_masked_path(link)
                                                   : g_steal_pointer(&link);
 }
 
@@ -168,7 +176,7 @@ struct call call_describe(struct proc *proc, const struct observation *observati
   // Only a sleeping thread's argument is certain to be a path still, and not the data of some later call.
   if (!running && (known->subject == ON_PATH || known->subject == ON_SECOND_PATH) &&
       layout_read_text(proc, path, arguments[known->subject == ON_SECOND_PATH], sizeof path) > 1)
-    call.subject = g_strdup(path);
+    call.subject = secrets_masked_path(path);
   if (running && call.class == CALL_WAIT) call.class = CALL_NONE;
   if (!running && number != SYS_futex && call.class >= CALL_CHILD) call.child = newest_child(pid, tid);
   return call;

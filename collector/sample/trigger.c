@@ -1,8 +1,6 @@
 #include "collector/sample/trigger.h"
 
 #include "collector/libuv/handles.h"
-#include "collector/proc/procfs.h"
-#include "collector/proc/sockets.h"
 
 // A function saves its caller's registers at the top of its frame, and libuv keeps the handle in one of
 // them. A slot that is not such a register may hold an older handle, so the frames vote.
@@ -43,15 +41,17 @@ static const struct libuv_handle *winner(const struct ballot *ballot) {
   return tied ? NULL : best;
 }
 
-static char *describe_descriptor(pid_t pid, int fd, struct peer_cache *peers) {
-  g_autofree char *link = procfs_link("%d/fd/%d", pid, fd);
-  uint64_t inode = link ? sockets_inode(link) : 0;
-  if (!inode)
-    return link ? g_strdup_printf("descriptor %d (%s)", fd, g_str_has_prefix(link, "pipe:") ? "a pipe" : link)
-                : NULL;
-  const char *peer = peer_cache_find(peers, pid, fd, inode);
-  return peer ? g_strdup_printf("its socket to %s", peer)
-              : g_strdup_printf("descriptor %d (a local socket)", fd);
+static char *describe_descriptor(const struct libuv_handle *handle, pid_t pid, struct peer_cache *peers) {
+  uint64_t inode = handle->type == UV_TTY ? 0 : sockets_inode_of(pid, handle->fd);
+  const struct inet_socket *socket = inode ? peer_cache_find(peers, pid, handle->fd, inode, false) : NULL;
+  char text[ENDPOINT_TEXT_SIZE];
+  if (socket && (socket->listens || !socket->remote.port))
+    return g_strdup_printf("its %s at :%u", socket->listens ? "listener" : "socket", socket->local.port);
+  if (socket)
+    return g_strdup_printf("its connection at :%u with %s", socket->local.port,
+                           endpoint_text(&socket->remote, true, text));
+  return handle->type == UV_TCP || handle->type == UV_UDP ? NULL
+                                                          : g_strdup_printf("descriptor %d", handle->fd);
 }
 
 static char *describe(const struct libuv_handle *handle, pid_t pid, struct peer_cache *peers) {
@@ -62,7 +62,7 @@ static char *describe(const struct libuv_handle *handle, pid_t pid, struct peer_
                                                         [UV_FS_POLL] = "a change to a file"};
   if (handle->is_pool_signal) return g_strdup("finished threadpool work");
   if (handle->child) return g_strdup_printf("the exit of its child, pid %d", handle->child);
-  return handle->fd >= 0 ? describe_descriptor(pid, handle->fd, peers) : g_strdup(names[handle->type]);
+  return handle->fd >= 0 ? describe_descriptor(handle, pid, peers) : g_strdup(names[handle->type]);
 }
 
 char *trigger_describe(const struct loaded_libuv *uv, uint64_t loop, const struct stack *stack,

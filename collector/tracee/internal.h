@@ -1,6 +1,7 @@
 // What a tracee and its threads are made of, for this folder alone. Each part keeps its own deadlines.
 #pragma once
 
+#include "collector/proc/cgroup.h"
 #include "collector/tracee/adoption.h"
 #include "collector/tracee/census.h"
 #include "collector/tracee/monitor.h"
@@ -25,10 +26,12 @@ struct tracee {
   struct census census;
   struct pool pool;
   struct backlog *backlog;
+  struct checkup *checkup;
+  struct cgroup *cgroup;  // NULL until it is needed
   struct stretch loss;
 
   bool examined, prepared, samples_itself, following, gone;
-  int64_t seen_ns, check_ns, naming_ns;
+  int64_t seen_ns, check_ns, named_ns;
   int64_t rest_until_ns;  // while all its loops wait
 };
 
@@ -62,5 +65,6 @@ static inline bool tracee_is_dumped(const struct tracee *tracee) {
   return rows_process(tracee->rows)->source == SOURCE_PROC;
 }
 
+struct cgroup *tracee_cgroup(struct tracee *tracee);
 // Finds its name again, as a title or a role may come late.
 void tracee_rename(struct tracee *tracee);

@@ -12,6 +12,7 @@ struct episode_news {
 struct ledger {
   struct trace_writer *writer;
   struct recording recording;
-  GArray *news;       // of struct episode_news, to be told once they are committed
-  size_t loop_count;  // in the trace
+  GArray *news;          // of struct episode_news, to be told once they are committed
+  size_t loop_count;     // in the trace
+  size_t process_count;  // being traced now
 };

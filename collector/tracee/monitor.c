@@ -1,6 +1,8 @@
 #include "collector/tracee/monitor.h"
 
 #include "collector/diagnose/wording.h"
+#include "collector/tracee/backlog.h"
+#include "collector/tracee/checkup.h"
 #include "collector/tracee/internal.h"
 #include "collector/tracee/spells.h"
 #include "collector/tracee/thread.h"
@@ -53,8 +55,9 @@ static void gather(struct thread *thread, struct inquiry *inquiry, int64_t end_n
                                               thread->tid == thread->tracee->pid ? 0 : MARK_PARKS)
                        : sample->facts.phase != PHASE_OUTSIDE && !sample->facts.in_wait;
     if (!busy || thread->ignored || tracee_is_dumped(thread->tracee)) continue;
-    rows_write_profile_sample(thread->tracee->rows, thread_loop_id(thread), sample);
-    spells_add_sample(thread, sample);
+    rows_write_profile_sample(thread->tracee->rows, thread_loop_id(thread), sample,
+                              spells_add_sample(thread, sample));
+    checkup_add_sample(thread->tracee->checkup, sample);
   }
   for (struct interval interval; sampler_take_interval(thread->sampler, end_ns, &interval);)
     if (episode && interval.start_ns >= episode->start_ns)
@@ -63,8 +66,9 @@ static void gather(struct thread *thread, struct inquiry *inquiry, int64_t end_n
 
 static struct verdict diagnose(struct thread *thread, struct inquiry *inquiry, int64_t end_ns) {
   struct evidence *evidence = &inquiry->evidence;
-  int64_t throttled_ns = evidence->state_ns[THREAD_RUNNABLE] > 0 ? sampler_throttled_ns(thread->sampler) : 0;
-  evidence->throttled_ns = MAX(evidence->throttled_ns, throttled_ns);
+  int64_t before_ns = thread->monitor.throttled_before_ns;
+  if (before_ns != UNMEASURED && evidence->state_ns[THREAD_RUNNABLE] > 0)
+    evidence->throttled_ns = cgroup_read(tracee_cgroup(thread->tracee)).throttled_ns - before_ns;
   struct setting setting = monitor_setting(thread);
   return verdict_on_span(evidence, &setting, end_ns - inquiry->row.episode.start_ns);
 }
@@ -102,6 +106,7 @@ static enum cause write_span(struct thread *thread, const struct span *span, boo
 static void close_span(struct monitor *monitor) {
   inquiry_close(&monitor->span);
   monitor->span_was_followed = false;
+  monitor->next_count_age_ns = 0;
 }
 
 void monitor_span_ended(struct thread *thread, const struct span *span) {
@@ -159,17 +164,28 @@ static int64_t trigger_ns(const struct thread *thread, int64_t ns) {
   return harmless ? OUTSIDE_TRIGGER_NS : MIN(sampler_trigger_ns(thread->sampler, ns), OUTSIDE_TRIGGER_NS);
 }
 
+// A group's throttling is accounted as it ends, so it is soon enough to read it once the thread is held back.
+static void note_throttling(struct thread *thread) {
+  int64_t *before_ns = &thread->monitor.throttled_before_ns;
+  if (!sampler_is_following(thread->sampler)) *before_ns = UNMEASURED;
+  if (*before_ns == UNMEASURED && sampler_is_held_back(thread->sampler))
+    *before_ns = cgroup_read(tracee_cgroup(thread->tracee)).throttled_ns;
+}
+
 int64_t monitor_update(struct thread *thread, int64_t ns) {
   const struct loop_fold *fold = &thread->fold;
   int64_t start_ns = follow_present(thread, ns);
   int64_t due_ns = start_ns == NEVER ? NEVER : start_ns + trigger_ns(thread, ns);
   thread->monitor.span_was_followed |= due_ns <= ns && thread->monitor.span.open;
+  if (thread->monitor.span.open && fold->span.kind == EPISODE_STALL)
+    backlog_count_waiting(thread, ns - start_ns, &thread->monitor.span.row.episode.waiting);
   struct loop_load load = loop_fold_load(fold, ns);
   spells_update(thread, &load, ns);
   struct activity activity = {.busy_ns = thread->tracee->prepared && !thread->ignored ? load.busy_ns : 0,
                               .busy = fold->observed && !fold->waiting && fold->span.kind == EPISODE_STALL,
                               .followed_since_ns = due_ns <= ns ? start_ns : UNMEASURED};
   int64_t wanted_ns = sampler_update(thread->sampler, &activity, tracee_now(thread->tracee));
+  note_throttling(thread);
   return due_ns <= ns ? wanted_ns : due_ns;
 }
 

@@ -14,12 +14,13 @@ struct inquiry {
   int64_t written_ns;
 };
 
-// Zero it to begin.
 struct monitor {
   struct inquiry span;
   bool span_was_followed;
-  int64_t earlier_ns;  // how long the loop had been busy when it was found
+  int64_t next_count_age_ns;  // at which the connections that wait for it are counted again
+  int64_t earlier_ns;         // how long the loop had been busy when it was found
   enum phase latest_phase;
+  int64_t throttled_before_ns;  // its cgroup's total, or UNMEASURED
 
   struct inquiry overrun;  // a wait past its timeout
   int64_t overrun_end_ns;

@@ -26,6 +26,7 @@ struct rows *rows_new(struct ledger *ledger, pid_t pid, enum source source, int6
                        .exit_code = UNMEASURED,
                        .exit_signal = UNMEASURED,
                        .pool_threads = UNMEASURED}};
+  ledger->process_count++;
   return g_memdup2(&rows, sizeof rows);
 }
 
@@ -40,6 +41,7 @@ static int64_t process_id(struct rows *rows) {
 
 void rows_close(struct rows *rows, int64_t end_ns) {
   struct process *process = &rows->process;
+  rows->ledger->process_count--;
   process->end_ns = end_ns;
   update_process(rows);
   const char *texts[] = {process->command, process->runtime, process->libuv, process->note, process->name};
@@ -179,13 +181,14 @@ static size_t simplify(const struct sample *sample, struct frame frames[STACK_MA
   return MIN(count, STACK_MAX_FRAMES);
 }
 
-void rows_write_profile_sample(struct rows *rows, int64_t loop, const struct sample *sample) {
+void rows_write_profile_sample(struct rows *rows, int64_t loop, const struct sample *sample,
+                               int64_t weight_ns) {
   struct frame frames[STACK_MAX_FRAMES + 1];
   size_t count = simplify(sample, frames);
   const struct sample_facts *facts = &sample->facts;
   trace_write_profile_sample(
       rows->ledger->writer, loop,
-      &(struct profile_sample){facts->time_ns, facts->weight_ns,
+      &(struct profile_sample){facts->time_ns, weight_ns,
                                count ? trace_write_stack(rows->ledger->writer, frames, count) : 0,
                                write_request(rows, &facts->request), facts->phase, sample->cause});
 }

@@ -35,7 +35,8 @@ void rows_write_vitals(struct rows *rows, const struct vitals *vitals);
 void rows_write_handles(struct rows *rows, int64_t loop, int64_t ns, const GArray *handles);
 int64_t rows_write_frame(struct rows *rows, const struct frame *frame);
 
-void rows_write_profile_sample(struct rows *rows, int64_t loop, const struct sample *sample);
+void rows_write_profile_sample(struct rows *rows, int64_t loop, const struct sample *sample,
+                               int64_t weight_ns);
 
 // An episode that is written while it lasts, and again at its end.
 struct episode_row {

@@ -5,11 +5,26 @@
 #include "collector/tracee/internal.h"
 
 #define LONGEST_WINDOW_NS (5 * NS_PER_S)
+#define LEAST_SAMPLED_NS (100 * NS_PER_MS)
+#define MOST_UNSAMPLED 3
 
-void spells_add_sample(struct thread *thread, struct sample *sample) {
+int64_t spells_add_sample(struct thread *thread, struct sample *sample) {
   struct spells *spells = &thread->spells;
   if (!spells->samples) spells->samples = g_ptr_array_new_with_free_func(sample_unref);
   g_ptr_array_add(spells->samples, sample_ref(sample));
+  spells->sampled_ns += sample->facts.weight_ns;
+  return (int64_t)((double)sample->facts.weight_ns * (1 + spells->unsampled));
+}
+
+// A thread that waits for a CPU is busy, but cannot be sampled. That time is spread over the samples that
+// follow, unless whole kinds of sample are missing.
+static void reckon_unsampled(struct thread *thread, const struct load_window *window) {
+  struct spells *spells = &thread->spells;
+  if (spells->sampled_ns >= LEAST_SAMPLED_NS && sampler_sees_everything(thread->sampler)) {
+    double unsampled = (double)window->load.busy_ns / (double)spells->sampled_ns - 1;
+    spells->unsampled = (spells->unsampled + CLAMP(unsampled, 0, MOST_UNSAMPLED)) / 2;
+  }
+  spells->sampled_ns = 0;
 }
 
 static void add_window(struct thread *thread, struct inquiry *inquiry) {
@@ -60,7 +75,7 @@ static bool has_moved_data(struct thread *thread, const struct load_window *wind
   if (!before || spells->moved_bytes - before > window->load.turns / 10) return true;
   bool ready = 2 * window->load.wakes_with_io > window->load.wakes;
   return ready && 2 * (spells->reads - calls_before) < window->load.turns &&
-         !sockets_has_closed_peer(thread->tracee->pid);
+         !sockets_watch_closed_peer(thread->tracee->pid, thread->facts.epoll_fd);
 }
 
 static void judge_load(struct thread *thread, struct load_window *window) {
@@ -77,6 +92,34 @@ static void judge_load(struct thread *thread, struct load_window *window) {
     forget_busy(spells);
 }
 
+static void write_backlog(struct thread *thread, bool ongoing) {
+  struct spells *spells = &thread->spells;
+  struct episode *episode = &spells->backlog.row.episode;
+  struct setting setting = monitor_setting(thread);
+  g_auto(scoped_verdict) verdict = {0};
+  if (!accept_spell_judge(&spells->accepting, &spells->backlog.evidence, &setting, &verdict)) return;
+  episode->phase = verdict.phase;
+  inquiry_write(&spells->backlog, thread, &verdict, episode->start_ns + spells->accepting.length_ns, ongoing);
+}
+
+static void end_backlog(struct thread *thread, bool ongoing) {
+  write_backlog(thread, ongoing);
+  inquiry_close(&thread->spells.backlog);
+  thread->spells.accepting = (struct accept_spell){0};
+}
+
+// Before 1.45 libuv accepts all that wait, so none waits for more than a tick.
+static void judge_backlog(struct thread *thread, const struct load_window *window) {
+  struct spells *spells = &thread->spells;
+  if (thread->fold.counts_iterations && accept_spell_add(&spells->accepting, window, spells->fewest_waiting,
+                                                         spells->most_waiting, thread->fold.stall_ns)) {
+    add_window(thread, &spells->backlog);
+    write_backlog(thread, true);
+  } else {
+    end_backlog(thread, false);
+  }
+}
+
 static struct loop_load load_since(const struct loop_load *now, const struct loop_load *before) {
   return (struct loop_load){.busy_ns = now->busy_ns - before->busy_ns,
                             .poll_ns = now->poll_ns - before->poll_ns,
@@ -90,12 +133,19 @@ void spells_update(struct thread *thread, const struct loop_load *load, int64_t 
   struct spells *spells = &thread->spells;
   const struct monitor *monitor = &thread->monitor;
   struct load_window window = {.length_ns = ns - spells->start_ns};
+  spells->fewest_waiting = MIN(spells->fewest_waiting, thread->fold.backlog);
+  spells->most_waiting = MAX(spells->most_waiting, thread->fold.backlog);
   // A window ends between spans, so that a stall falls into it whole.
   bool in_stall = monitor->span.open && ns - monitor->span.row.episode.start_ns >= thread->fold.stall_ns;
   if (spells->start_ns && window.length_ns < (in_stall ? LONGEST_WINDOW_NS : LOAD_WINDOW_NS)) return;
   window.load = load_since(load, &spells->before);
   window.stalled_ns = in_stall ? window.length_ns : monitor->stalled_ns - spells->stalled_ns;
-  if (spells->start_ns) judge_load(thread, &window);
+  if (spells->start_ns) {
+    judge_load(thread, &window);
+    judge_backlog(thread, &window);
+    reckon_unsampled(thread, &window);
+  }
+  spells->fewest_waiting = spells->most_waiting = thread->fold.backlog;
   spells->start_ns = ns;
   spells->before = *load;
   spells->stalled_ns = monitor->stalled_ns;
@@ -104,5 +154,6 @@ void spells_update(struct thread *thread, const struct loop_load *load, int64_t 
 
 void spells_clear(struct thread *thread) {
   end_busy(thread, thread->ending);
+  end_backlog(thread, thread->ending);
   g_clear_pointer(&thread->spells.samples, g_ptr_array_unref);
 }

@@ -69,7 +69,7 @@ struct thread *thread_new(struct tracee *tracee, pid_t tid) {
                                      .backlog = UNMEASURED},
                             .sampler = sampler_new(setup->sampling, &tracee->resolver, tid, &thread->facts,
                                                    setup->threshold_ns, tracee->samples_itself),
-                            .monitor.latest_phase = PHASE_UNKNOWN,
+                            .monitor = {.latest_phase = PHASE_UNKNOWN, .throttled_before_ns = UNMEASURED},
                             .open_spans = g_array_new(FALSE, FALSE, sizeof(struct open_span))};
   g_array_set_clear_func(thread->open_spans, clear_span);
   return thread;

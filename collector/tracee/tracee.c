@@ -1,14 +1,17 @@
 #include "collector/tracee/tracee.h"
 
+#include "collector/proc/name.h"
 #include "collector/proc/procfs.h"
 #include "collector/sample/perf.h"
 #include "collector/tracee/backlog.h"
+#include "collector/tracee/checkup.h"
 #include "collector/tracee/internal.h"
 #include "collector/tracee/thread.h"
 
 // Symbols are read once a process has shown that it lasts, so that they are ready for its first stall.
 #define PREPARE_AFTER_NS (100 * NS_PER_MS)
 #define CENSUS_AFTER_LOSS_NS (50 * NS_PER_MS)
+#define SETTLED_NS (5 * NS_PER_S)
 #define CHECK_PERIOD_NS NS_PER_S
 
 struct tracee *tracee_open(const struct tracee_setup *setup, pid_t pid, enum source source, int64_t start_ns,
@@ -28,17 +31,24 @@ struct tracee *tracee_open(const struct tracee_setup *setup, pid_t pid, enum sou
                             .threads = g_hash_table_new(NULL, NULL),
                             .hints = g_array_new(FALSE, FALSE, sizeof(struct loop_hint)),
                             .census = census_new(),
-                            .backlog = backlog_new()};
+                            .backlog = backlog_new(),
+                            .checkup = checkup_new()};
   pool_init(tracee);
   return tracee;
 }
 
 void tracee_close(struct tracee *tracee, int64_t ns, bool ongoing) {
+  if (ongoing) {
+    tracee_rename(tracee);
+    checkup_take_last(tracee);
+  }
   pool_clear(tracee, ongoing);
   TRACEE_EACH_THREAD(tracee, thread) {
     if (ongoing) thread_describe_handles(thread);
     thread_free(thread, ongoing ? thread->seen_ns : ns, ongoing);
   }
+  checkup_close(tracee, ns, ongoing);
+  if (tracee->cgroup) cgroup_close(tracee->cgroup);
   g_hash_table_unref(tracee->threads);
   g_array_unref(tracee->hints);
   backlog_free(tracee->backlog);
@@ -68,8 +78,27 @@ bool tracee_examine(struct tracee *tracee, uint64_t address) {
   return caller.code != NULL;
 }
 
+static bool memory_is_open(struct tracee *tracee) {
+  size_t count;
+  const struct mapping *mapping = proc_mappings(tracee->proc, &count), *end = mapping + count;
+  while (mapping < end && !(mapping->executable && mapping->path[0] == '/')) mapping++;
+  return mapping < end && proc_read(tracee->proc, mapping->start, &(char){0}, 1);
+}
+
+struct cgroup *tracee_cgroup(struct tracee *tracee) {
+  if (!tracee->cgroup) tracee->cgroup = cgroup_open(tracee->pid);
+  return tracee->cgroup;
+}
+
+// It is asked each time that its age has doubled, for as long as it is young.
 void tracee_rename(struct tracee *tracee) {
-  (void)tracee;
+  int64_t age_ns = tracee_now(tracee) - tracee_start_ns(tracee);
+  if (tracee->gone || age_ns < 2 * tracee->named_ns || tracee->named_ns > SETTLED_NS) return;
+  tracee->named_ns = MAX(age_ns, PREPARE_AFTER_NS);
+  char *(*namer)(struct proc *) = tracee->identity.runtime->name_process;
+  g_autofree char *name = namer ? namer(tracee->proc) : name_of_process(tracee->proc);
+  // What is read of a process as it exits is not its name.
+  if (memory_is_open(tracee)) rows_set_name(tracee->rows, name);
 }
 
 void tracee_begin_startup(struct tracee *tracee) {
@@ -179,13 +208,6 @@ void tracee_look(struct tracee *tracee, int64_t ns) {
   census_update(tracee, ns);
 }
 
-static bool memory_is_open(struct tracee *tracee) {
-  size_t count;
-  const struct mapping *mapping = proc_mappings(tracee->proc, &count), *end = mapping + count;
-  while (mapping < end && !(mapping->executable && mapping->path[0] == '/')) mapping++;
-  return mapping < end && proc_read(tracee->proc, mapping->start, &(char){0}, 1);
-}
-
 static void prepare(struct tracee *tracee) {
   tracee->prepared = true;
   perf_warm_up();
@@ -224,6 +246,7 @@ int64_t tracee_advance(struct tracee *tracee, int64_t ns, int64_t reached_ns, bo
   pool_update(tracee, ns, reached_ns);
   if (has_loop) backlog_update(tracee->backlog, tracee, ns);
   if (has_loop && !tracee->prepared && ns >= tracee_start_ns(tracee) + PREPARE_AFTER_NS) prepare(tracee);
+  if (has_loop && tracee->prepared) checkup_update(tracee, ns);
   bool rests = has_loop && !busy && !tracee->following && !tracee->pool.fold.queued.length;
   tracee->rest_until_ns = rests ? due_ns : 0;
   return due_ns;
@@ -232,5 +255,6 @@ int64_t tracee_advance(struct tracee *tracee, int64_t ns, int64_t reached_ns, bo
 void tracee_publish(struct tracee *tracee) {
   TRACEE_EACH_THREAD(tracee, thread) thread_publish(thread);
   pool_publish(tracee);
+  if (rows_process(tracee->rows)->id) tracee_rename(tracee);
   for (char *note; (note = stack_walker_take_note(tracee->walker)); g_free(note)) tracee_note(tracee, note);
 }

@@ -75,6 +75,8 @@ static bool is_in_async_hook(const struct sample *sample) {
 #define LOAD_ADVICE "Load these modules at start-up, before serving."
 
 static const struct rule rules[] = {
+    {CAUSE_HEAP_LIMIT, .functions = "FatalProcessOutOfMemory|OOMErrorHandler",
+     .label = "aborting, out of heap"},
     // A thread in garbage collection often sleeps, so this comes before the waits.
     {CAUSE_GC,
      .functions = "Heap::CollectGarbage|Heap::PerformGarbageCollection|Heap::CollectAll|MarkCompactCollector|"
