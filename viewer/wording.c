@@ -10,9 +10,24 @@ static bool has(const char *text) {
   return text && *text;
 }
 
+// A C++ template's arguments can fill several lines, and say little.
+static char *shorten_native(const char *name) {
+  enum { LONGEST_WHOLE_NAME = 80 };
+  if (strlen(name) <= LONGEST_WHOLE_NAME || strstr(name, "operator")) return text_safe(name);
+  GString *text = g_string_new(NULL);
+  int depth = 0;
+  for (const char *at = name; *at; at++) {
+    if (*at == '<' && depth++ == 0) g_string_append(text, "<...");
+    if (*at == '>' && depth > 0) depth--;
+    if (depth == 0) g_string_append_c(text, *at);
+  }
+  return text_finish(text);
+}
+
 char *wording_function(const struct frame *frame) {
   if (frame->kind == FRAME_UNREADABLE) return g_strdup("(unreadable)");
-  if (has(frame->function)) return text_safe(frame->function);
+  if (has(frame->function))
+    return (frame->kind == FRAME_NATIVE ? shorten_native : text_safe)(frame->function);
   return g_strdup(frame->kind == FRAME_NATIVE ? "(unknown)" : "(anonymous)");
 }
 

@@ -139,3 +139,12 @@ Test(report_words, time_goes_once_to_the_innermost_function_of_the_application) 
   }
   cr_assert_eq(found, 2);
 }
+
+Test(report_words, a_long_template_loses_its_arguments) {
+  begin();
+  write_episode(stall_in(runtime_frame("std::_Rb_tree<int, std::pair<int const, Clause*>, std::less<int>, "
+                                       "std::allocator<Clause*> >::erase"),
+                         0, 100));
+  finish_at(100);
+  says("Stack: std::_Rb_tree<...>::erase /usr/bin/node");
+}
