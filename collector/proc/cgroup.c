@@ -103,13 +103,6 @@ struct cgroup_figures cgroup_read(struct cgroup *cgroup) {
   return figures;
 }
 
-int64_t cgroup_throttled_ns(pid_t pid) {
-  struct cgroup *cgroup = cgroup_open(pid);
-  int64_t throttled_ns = cgroup_read(cgroup).throttled_ns;
-  cgroup_close(cgroup);
-  return throttled_ns;
-}
-
 char *cgroup_container(pid_t pid) {
   char text[TEXT_SIZE];
   procfs_read(text, sizeof text, "%d/cgroup", pid);

@@ -19,7 +19,5 @@ void cgroup_close(struct cgroup *cgroup);
 // It still works after the process has ended, for as long as its group remains.
 struct cgroup_figures cgroup_read(struct cgroup *cgroup);
 
-// Opens, reads and closes.
-int64_t cgroup_throttled_ns(pid_t pid);
 // The first digits of its container's id, or NULL if its group has none. The caller frees it.
 char *cgroup_container(pid_t pid);
