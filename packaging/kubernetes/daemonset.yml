@@ -31,9 +31,10 @@ spec:
             - |
               if test -e current; then rm -rf previous; mv current previous; fi
               mkdir current
-              exec loopscope record --match "$MATCH" --listen 0.0.0.0:9464 --max-size 200M -o current/flight.loopscope
+              exec loopscope record --runtime "$RUNTIME" --match "$MATCH" --listen 0.0.0.0:9464 --max-size 200M -o current/flight.loopscope
           env:
-            - { name: MATCH, value: node }
+            - { name: RUNTIME, value: node } # or 'node,python'
+            - { name: MATCH, value: . } # narrows that by command line
           ports:
             - { name: metrics, containerPort: 9464 }
           readinessProbe:
@@ -47,7 +48,8 @@ spec:
             appArmorProfile: { type: Unconfined }
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]
+              # Debian's and Ubuntu's kernels give the stack of a running thread to SYS_ADMIN alone.
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYS_ADMIN]
           resources:
             requests: { cpu: 50m, memory: 128Mi }
             limits: { memory: 512Mi }

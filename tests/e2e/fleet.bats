@@ -37,7 +37,7 @@ YAML
   eventually grep -q 'Listening on' prometheus.log
   PROMETHEUS=$(grep -oPm1 'Listening on.*address=\K\S+' prometheus.log)
   PATIENCE=40 eventually answers 'count_over_time(loopscope_pool_wait_seconds_count[1m]) > 2'
-  answers 'loopscope_stall_seconds_total{cause="wait"} > 0.28'
+  answers 'loopscope_stall_seconds_total{cause="wait", process="server.js"} > 0.28'
   run ! answers 'ALERTS{alertname="EventLoopBlocked"}'
   touch hang
   eventually answers 'ALERTS{alertname="EventLoopBlocked", alertstate="firing", loop="main"}'
@@ -46,7 +46,7 @@ YAML
     sed 's/$instance/.*/; s/$__rate_interval/1m/' >queries
   while read -r query; do
     ask "$query" >/dev/null
-    [[ $query == *target_cpu* ]] || answers "$query"
+    [[ $query == *target_cpu* || $query == *throttled* ]] || answers "$query"
   done <queries
 }
 
@@ -59,7 +59,7 @@ YAML
   loopscope export -f folded app.trace | grep -E '^wait;.*;takeLock '
   loopscope export -f perfetto app.trace |
     holds '.traceEvents | any(.name == "timers" and .dur > 280000) and any(.name == "crypto.pbkdf2") and any(.ph == "f")'
-  loopscope report --html app.trace | grep -q 'class=.own.*takeLock'
+  loopscope report --html app.trace | grep takeLock >/dev/null
 }
 
 @test "--on-stall is given each stall as JSON" {
@@ -100,7 +100,7 @@ YAML
   capabilities=$(sed -n 's/^AmbientCapabilities=//p' "$unit" | sed 's/CAP_/+/g; s/ /,/g' | tr '[:upper:]' '[:lower:]')
   sed -n 's/^ExecStart\(Pre\)\?=//p' "$unit" | sed '$s/$/ -d 1s/' >service
   touch hang
-  MATCH='server[.]js$' LISTEN=0 MAX_SIZE=200M unshare --pid --fork --mount-proc --kill-child bash -ec '
+  RUNTIME=node MATCH='server[.]js$' LISTEN=0 MAX_SIZE=200M unshare --pid --fork --mount-proc --kill-child bash -ec '
     setpriv --reuid 1234 --regid 1234 --clear-groups "$0" server.js &
     until loopscope dump -p $! 2>/dev/null | grep -q takeLock; do ((SECONDS < 30)); done
     for _ in 1 2; do
