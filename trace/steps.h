@@ -49,6 +49,7 @@ enum queue {
   X(THENABLE, "thenable")                    \
   X(COMBINATOR, "combinator")                \
   X(ENGINE, "engine")                        \
+  X(MODULE, "module")                        \
   X(MICROTASK, "microtask")                  \
   X(INTERVAL, "interval")                    \
   X(REQUEST, "request")                      \

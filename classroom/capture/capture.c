@@ -205,6 +205,19 @@ static void join_reads(struct steps *steps, size_t ran) {
   }
 }
 
+// Node closes some handles, such as a Worker's ports, with no call that the preload sees. All that is known
+// is that it had happened by the time that the closing phase began.
+static void date_close(struct steps *steps, size_t index) {
+  struct step *step = steps_at(steps, index);
+  g_autofree char *name = g_strconcat("close ", step->name, NULL);
+  if (step->housekeeping) step->name = steps_keep(steps, name, -1);
+  step->trigger = TRIGGER_NONE;
+  while (index > 0 && steps_at(steps, index)->phase == PHASE_CLOSING &&
+         steps_at(steps, index)->tick == step->tick)
+    index--;
+  step->queued_ns = MAX(step->queued_ns, steps_at(steps, index)->end_ns);
+}
+
 static bool any_from_loop(const struct steps *steps, size_t ran) {
   for (size_t i = 0; i < ran; i++)
     if (steps_at(steps, i)->queue > QUEUE_PROMISES && steps_at(steps, i)->queue < QUEUE_WAITING_COUNT)
@@ -230,6 +243,8 @@ void capture_finish(struct capture *capture) {
     if (step->end_ns == UNMEASURED) step->end_ns = steps_at(capture->steps, i + 1)->start_ns;
     // The probe takes a bare epoll_wait for a loop, but what main calls is in no phase of one.
     if (step->queue == QUEUE_MAIN && capture->native) step->phase = PHASE_STARTUP;
+    if (step->queue == QUEUE_IO && step->phase == PHASE_CLOSING && !capture->native)
+      date_close(capture->steps, i);
     if (step->queue == QUEUE_IO) step->queue = queue_of_phase(step->phase, capture->native);
     if (capture->cut_short_ns && step->start_ns <= capture->cut_short_ns && step->trigger != TRIGGER_EXIT) {
       steps_at(capture->steps, ran - 1)->phase = step->phase;

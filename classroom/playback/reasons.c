@@ -44,6 +44,7 @@ static const char *const trigger_reasons[TRIGGER_COUNT] = {
     [TRIGGER_COMBINATOR] =
         "The engine's job: one of the promises in the list has settled, and its outcome is taken in.",
     [TRIGGER_ENGINE] = "A job that the engine queued for itself, to settle one promise after another.",
+    [TRIGGER_MODULE] = "This module and all that it imports are ready, so a promise job runs its top level.",
     [TRIGGER_MICROTASK] = "queueMicrotask put it straight into the promise queue.",
     [TRIGGER_SAME_READ] =
         "epoll was not asked again: this is a further callback for the descriptor that it reported ready.",

@@ -25,6 +25,7 @@ const QUESTIONS = [
   [/^after (.*), (.*)$/, (steps, name, queue) => labels(stepNamed(steps, name).waiting[queue])],
   [/^(why|queue|phase) (.*)$/, (steps, field, name) => stepNamed(steps, name)[field]],
   [/^moments (.*)$/, (steps, name) => stepNamed(steps, name).moments.map(moment).join(' / ')],
+  [/^printed by each moment of (.*)$/, (steps, name) => stepNamed(steps, name).moments.map((at) => at.characters_printed).join(' ')],
   [/^reads beside (.*)$/, (steps, name) => String(readsBeside(steps, stepNamed(steps, name)).length)],
   [/^lines (.*)$/, (steps, name) => {
     const { code, scheduled } = stepNamed(steps, name);

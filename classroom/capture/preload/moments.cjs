@@ -19,7 +19,7 @@ const steps = require('./steps.cjs');
  * @typedef {{body: Body, returns: boolean, step?: Step, moment?: number}} Stop
  */
 
-const REPEATS_FOLLOWED = 80; // in one function and one step
+const REPEATS_FOLLOWED = 60; // in one function and one step
 const LOCATIONS_LISTED = 1000; // V8 lists no more, and each costs time before the script starts
 
 /** @type {import('node:inspector').Session} */
@@ -33,6 +33,8 @@ let hot;
 /** @type {{step?: Step, kind?: string, depth: number, line?: number}} */
 let last = { depth: 0 };
 let count = 0;
+/** @type {number | undefined} Asked for again only after the script has printed, as asking is slow. */
+let printed;
 
 /** In the script's own thread, the answer comes before `post` returns. @param {string} method @param {object} [parameters] */
 function ask(method, parameters) {
@@ -62,7 +64,7 @@ function write(kind, source, line, calls) {
   steps.catchUp();
   markers.place(step);
   const place = { source: source.id, line: Math.min(line, source.lines.length) };
-  log('moment', { id: step.id, time: now(), kind, ...place, stack: calls.join('\n'), output: bytesPrinted() });
+  log('moment', { id: step.id, time: now(), kind, ...place, stack: calls.join('\n'), output: (printed ??= bytesPrinted()) });
 }
 
 /** How the stack came to be as deep as it is. @param {number} depth */
@@ -179,4 +181,4 @@ function glimpse(frames) {
   if (frame && !isFollowed(codeOfFrame(frame))) note(frames);
 }
 
-module.exports = { start, note, write, isFollowed, glimpse };
+module.exports = { start, note, write, isFollowed, glimpse, afterOutput: () => (printed = undefined) };

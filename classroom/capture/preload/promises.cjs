@@ -26,6 +26,7 @@ const steps = require('./steps.cjs');
  * @property {Promise<unknown>} [parent] Until the reaction to it has run.
  * @property {unknown[]} [handlers] For a value and for an error.
  * @property {boolean} [awaits] Made for an await.
+ * @property {boolean} [yields] That await may be the one that an async generator does for itself.
  * @property {Code} [awaiter] The function that waits for the parent.
  * @property {{name: string, trigger: string}} [job] If it is one of the engine's.
  */
@@ -62,6 +63,8 @@ function makerOf(frames) {
 /** @param {Facts} facts @param {NodeJS.CallSite} frame @param {NodeJS.CallSite[]} frames */
 function noteAwait(facts, frame, frames) {
   facts.awaiter = codeOfFrame(frame);
+  const text = facts.site?.source.lines[facts.site.line - 1].slice((frame.getColumnNumber() ?? 1) - 1);
+  facts.yields = /^(yield|return)\b/.test(text ?? '');
   if (facts.site) facts.site.api = 'await';
   moments.note(frames, 'await');
   if (facts.awaiter.top) log('awaiting', { source: facts.awaiter.source, line: frame.getLineNumber() });
@@ -71,6 +74,8 @@ function noteAwait(facts, frame, frames) {
 function onPromise(promise, parent) {
   if (markers.isPlacing()) return;
   const frames = stack();
+  // The constructor of a subclass stands above the `then` that called it.
+  if (calling) frames.splice(0, frames.findIndex((frame) => frame.getFunctionName() === 'then' && !frame.getFileName()));
   const maker = makerOf(frames);
   // A module with a top-level await is entered once just to make its promise, some time before it runs.
   if (!parent && maker?.getLineNumber() === 1 && maker.getColumnNumber() === 1 && !steps.running()?.seen) return;
@@ -111,14 +116,15 @@ function onSettled(promise) {
   };
 }
 
-/** @param {Code} awaiter @param {number} line @param {boolean} rejected @returns {Partial<Task>} */
-function resumption(awaiter, line, rejected) {
+/** @param {Code} awaiter @param {number} line @param {boolean} rejected @param {boolean} [yields]
+ * @returns {Partial<Task>} */
+function resumption(awaiter, line, rejected, yields) {
   const code = { ...awaiter, name: `${awaiter.name} resumes`, line, last_line: line };
   /** @param {Step} step */
   function afterwards(step) {
     if (step.seen) [code.line, code.last_line] = step.lines ?? [line, line];
     // An async generator awaits what it yields or returns, in a job that does not go back into it.
-    else if (!rejected && moments.isFollowed(awaiter))
+    else if (yields && !rejected && moments.isFollowed(awaiter))
       Object.assign(step.task, { trigger: 'yield', code: { ...code, name: `${awaiter.name} yields` } });
     steps.claim(step);
   }
@@ -126,10 +132,10 @@ function resumption(awaiter, line, rejected) {
 }
 
 /** @param {Facts} facts @param {Promise<unknown>} parent @returns {Partial<Task>} */
-function purposeOf({ job, awaiter, handlers, site }, parent) {
+function purposeOf({ job, awaiter, yields, handlers, site }, parent) {
   if (job || !site) return { ...job };
   const rejected = stateOf(parent) === 'rejected';
-  if (awaiter) return resumption(awaiter, site.line, rejected);
+  if (awaiter) return resumption(awaiter, site.line, rejected, yields);
   const handler = handlers?.[rejected ? 1 : 0];
   if (typeof handler !== 'function')
     return rejected ? { name: 'pass error on', trigger: 'pass error' } : { name: 'pass value on', trigger: 'pass value' };

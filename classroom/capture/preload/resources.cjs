@@ -2,6 +2,7 @@
 'use strict';
 
 const { AsyncResource, createHook } = require('node:async_hooks');
+const fs = require('node:fs');
 const { inspect } = require('node:util');
 const { calledName, codeOfFunction, stack } = require('./code.cjs');
 const { notice, now, settings, stopAt } = require('./log.cjs');
@@ -44,6 +45,7 @@ const NATIVE = {
   PIPECONNECTWRAP: { name: 'connect', trigger: 'connect' },
   WRITEWRAP: { name: 'write', trigger: 'write' },
   SHUTDOWNWRAP: { name: 'shutdown', trigger: 'write' },
+  ZLIB: { name: 'zlib', trigger: 'request' },
   GETADDRINFOREQWRAP: { name: 'DNS lookup', trigger: 'request' },
 };
 
@@ -126,6 +128,7 @@ function addNative(resource, id) {
   const { task, object, type } = resource;
   const { name, trigger = 'request', start, stop, detail } = NATIVE[type] ?? {};
   Object.assign(task, { name, trigger, detail });
+  if (/^(FSREQ|FILEHANDLE)/.test(type) && !Object.hasOwn(fs, task.site?.api ?? '')) task.name = 'file work';
   if (type.startsWith('FSREQ')) outstanding.add(task);
   if (!start && type !== 'MESSAGEPORT') return;
   task.handle = id;

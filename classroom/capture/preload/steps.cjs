@@ -166,6 +166,7 @@ function processTrigger(frames, code) {
 function nameAfter(task, code) {
   task.code = task.trigger === 'adopt' ? { ...code, name: 'call then' } : code;
   if (task.trigger === 'adopt') task.trigger = 'thenable';
+  else if (code.top && task.queue === 'promises') task.trigger = 'module';
   else if (listeners.has(keyOf(code))) task.site = listeners.get(keyOf(code))?.site;
   else if (!task.site?.direct && isArgument(code))
     task.site = { source: sources[(code.source ?? 1) - 1], line: code.line ?? 1, api: 'Node', direct: false };
