@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Emits a process's events from the kernel: its epoll waits through tracepoints, its phases and work through
-// uprobes. The tracepoints are BTF ones, which need no tracefs.
+// Emits a process's events from the kernel: its epoll waits through fentry or tracepoints, its phases and
+// work through uprobes. The tracepoints are BTF ones, which need no tracefs.
 #include "bpf/maps.h"
 #include "kernel.h"
 
@@ -24,6 +24,7 @@ struct thread {
   u64 wait_frame, run_frame;  // the stack pointers of its outermost wait and uv_run; 0 if unknown
   int epoll_fd;
   bool hinted, left, muted;
+  bool unconfirmed;  // its loop is the loader's guess, which a later one replaces
 };
 
 struct {
@@ -53,6 +54,13 @@ struct {
   __type(key, int);
   __type(value, struct thread);
 } threads SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, u32);
+  __type(value, struct kernel_calls);
+} calls SEC(".maps");
 
 // The loader's PID namespace.
 u64 pid_namespace;
@@ -138,7 +146,8 @@ static __always_inline void take_hint(struct thread *thread) {
   struct kernel_hint *hint = bpf_map_lookup_elem(&hints, &thread->sender.tid);
   if (!hint) return;
   thread->muted = hint->mute != 0;
-  if (!thread->wait_frame) {
+  if (!thread->wait_frame || thread->unconfirmed) {
+    thread->unconfirmed = true;
     thread->epoll_fd = hint->epoll_fd;
     thread->wait_frame = hint->stack_pointer;
   }
@@ -150,13 +159,11 @@ static __always_inline void take_hint(struct thread *thread) {
 }
 
 // The thread, if this is its own loop's wait: the outermost is the one that waits highest on the stack.
-static __always_inline struct thread *follow_wait(const struct pt_regs *registers, long number) {
-  if (number != SYSCALL_EPOLL_WAIT && number != SYSCALL_EPOLL_PWAIT && number != SYSCALL_EPOLL_PWAIT2)
-    return NULL;
+static __always_inline struct thread *follow_wait(const struct pt_regs *registers) {
   struct thread *thread = current_thread();
   if (!thread) return NULL;
-  if (!thread->hinted) take_hint(thread);
   int epoll_fd = (int)FIRST_ARGUMENT(registers);
+  if (!thread->hinted || epoll_fd != thread->epoll_fd) take_hint(thread);
   u64 frame = STACK_POINTER(registers);
   if (!thread->wait_frame || epoll_fd != thread->epoll_fd) {
     if (frame < thread->wait_frame) return NULL;
@@ -164,16 +171,24 @@ static __always_inline struct thread *follow_wait(const struct pt_regs *register
   } else {
     thread->wait_frame = frame;
   }
+  thread->unconfirmed = false;
   return thread;
 }
 
-SEC("tp_btf/sys_enter")
-int loopscope_wait(u64 *arguments) {
-  const struct pt_regs *registers = (const void *)arguments[0];
-  long number = (long)arguments[1], timespec[2];
-  struct thread *thread = follow_wait(registers, number);
-  struct event_wait *wait = thread ? reserve(thread->sender, sizeof *wait) : NULL;
+static __always_inline bool is_wait(long number) {
+  return number == SYSCALL_EPOLL_WAIT || number == SYSCALL_EPOLL_PWAIT || number == SYSCALL_EPOLL_PWAIT2;
+}
+
+static __always_inline int on_call(const struct pt_regs *registers, long number) {
+  struct kernel_calls *count = bpf_map_lookup_elem(&calls, &(u32){0});
+  if (!count) return 0;
+  count->hooked++;
+  struct thread *thread = is_wait(number) ? follow_wait(registers) : NULL;
+  if (!thread) return 0;
+  count->waits++;
+  struct event_wait *wait = reserve(thread->sender, sizeof *wait);
   if (!wait) return 0;
+  long timespec[2];
   u64 timeout = FOURTH_SYSCALL_ARGUMENT(registers);
   if (number == SYSCALL_EPOLL_PWAIT2)
     timeout =
@@ -186,13 +201,36 @@ int loopscope_wait(u64 *arguments) {
   return 0;
 }
 
+static __always_inline int on_return(const struct pt_regs *registers, long number, long ready) {
+  struct thread *thread = is_wait(number) ? follow_wait(registers) : NULL;
+  if (thread) mark(thread->sender, EVENT_WAKE, ready > 0 ? (u32)ready : 0, 0);
+  return 0;
+}
+
+// Hooks on epoll's own calls, which no other call pays for.
+#define HOOK_CALL(call, number)                                               \
+  SEC("fentry/" SYSCALL_FUNCTION(#call))                                      \
+  int loopscope_in_##call(u64 *arguments) {                                   \
+    return on_call((const void *)arguments[0], number);                       \
+  }                                                                           \
+  SEC("fexit/" SYSCALL_FUNCTION(#call))                                       \
+  int loopscope_out_##call(u64 *arguments) {                                  \
+    return on_return((const void *)arguments[0], number, (long)arguments[1]); \
+  }
+HOOK_CALL(epoll_wait, SYSCALL_EPOLL_WAIT)
+HOOK_CALL(epoll_pwait, SYSCALL_EPOLL_PWAIT)
+HOOK_CALL(epoll_pwait2, SYSCALL_EPOLL_PWAIT2)
+
+// Hooks on every system call, for a kernel that allows no others.
+SEC("tp_btf/sys_enter")
+int loopscope_wait(u64 *arguments) {
+  return on_call((const void *)arguments[0], (long)arguments[1]);
+}
+
 SEC("tp_btf/sys_exit")
 int loopscope_wake(u64 *arguments) {
   const struct pt_regs *registers = (const void *)arguments[0];
-  long ready = (long)arguments[1];
-  struct thread *thread = follow_wait(registers, (long)SYSCALL_NUMBER(registers));
-  if (thread) mark(thread->sender, EVENT_WAKE, ready > 0 ? (u32)ready : 0, 0);
-  return 0;
+  return on_return(registers, (long)SYSCALL_NUMBER(registers), (long)arguments[1]);
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -200,8 +238,11 @@ int loopscope_fork(u64 *arguments) {
   struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
   if (parent->tgid == child->tgid) return 0;
   u32 parent_pid = visible_id(parent->group_leader), child_pid = visible_id(child);
-  if (bpf_map_lookup_elem(&processes, &parent_pid))
-    bpf_map_update_elem(&processes, &child_pid, &(struct kernel_process){0}, BPF_ANY);
+  struct kernel_process *process = bpf_map_lookup_elem(&processes, &parent_pid);
+  if (!process) return 0;
+  // A child that shares its parent's memory, as posix_spawn's does, copies nothing.
+  if (child->mm != parent->mm) __sync_fetch_and_add(&process->forks, 1);
+  bpf_map_update_elem(&processes, &child_pid, &(struct kernel_process){0}, BPF_ANY);
   return 0;
 }
 

@@ -12,6 +12,13 @@ struct kernel_sender {
 // The value for each process that is traced; its children get one as they are forked.
 struct kernel_process {
   u64 emulated_hits, stepped_hits;  // of uprobes
+  u64 forks;
+};
+
+// Counted on each processor while the waits are hooked.
+struct kernel_calls {
+  u64 hooked;  // system calls that met a hook, in any process on the machine
+  u64 waits;   // those of them that were a traced loop's wait
 };
 
 // From the loader to a thread, taken at its next wait.

@@ -14,48 +14,87 @@ static int on_record(void *context, void *data, size_t size) {
 }
 
 static const char *explain(int cause) {
-  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
-    return "the kernel's type information, /sys/kernel/btf/vmlinux, is missing; mount /sys, or use a kernel "
-           "built with CONFIG_DEBUG_INFO_BTF";
   if (cause == EPERM || cause == EACCES)
-    return "loading eBPF programs needs CAP_BPF and CAP_PERFMON, outside any user namespace; use sudo or "
-           "grant those, or start the program with libloopscope.so preloaded";
-  if (cause == ENOSYS)
-    return "the bpf system call is missing or filtered out; allow it, or start the program with "
-           "libloopscope.so preloaded";
-  return "the kernel refused the eBPF programs, which are known to load from Linux 6.1 on; set "
-         "LOOPSCOPE_DEBUG=1 to see why";
+    return "eBPF needs sudo, or CAP_BPF and CAP_PERFMON outside any user namespace";
+  if (cause == ENOSYS) return "eBPF needs the bpf system call, which is missing or filtered out";
+  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
+    return "eBPF needs /sys/kernel/btf/vmlinux: mount /sys, or use a kernel built with CONFIG_DEBUG_INFO_BTF";
+  return "the kernel refused the eBPF programs, which load from Linux 6.1 on (LOOPSCOPE_DEBUG=1 shows why)";
 }
 
-static bool start(struct tracer *tracer) {
-  tracer->skeleton = events_bpf__open();
-  if (!tracer->skeleton) return false;
-  tracer->site = tracer->skeleton->progs.loopscope_site;
-  uprobes_choose_link(tracer);
-  LIBBPF_OPTS(bpf_test_run_opts, once);
-  double untraced_wait_ns = gauge_wait_ns();
-  if (events_bpf__load(tracer->skeleton) != 0 ||
-      bpf_prog_test_run_opts(bpf_program__fd(tracer->skeleton->progs.loopscope_locate), &once) != 0 ||
-      events_bpf__attach(tracer->skeleton) != 0)
-    return false;
-  tracer->ring = ring_buffer__new(bpf_map__fd(tracer->skeleton->maps.events), on_record, tracer, NULL);
-  if (!tracer->ring) return false;
-  // Our own events are for the gauge alone.
-  u32 self = (u32)getpid();
-  tracer_follow(tracer, getpid());
-  gauge_costs(tracer, untraced_wait_ns);
-  bpf_map_delete_elem(bpf_map__fd(tracer->skeleton->maps.processes), &self);
+static bool hooks_one_call(const struct bpf_program *program) {
+  enum bpf_attach_type type = bpf_program__expected_attach_type(program);
+  return type == BPF_TRACE_FENTRY || type == BPF_TRACE_FEXIT;
+}
+
+static bool hooks_every_call(const struct bpf_program *program) {
+  return g_str_has_prefix(bpf_program__section_name(program), "tp_btf/sys_");
+}
+
+// The hooks on returns go on first, so that no wait is seen to begin and not to end.
+bool tracer_hook_waits(struct tracer *tracer) {
+  for (struct bpf_program *program = NULL;
+       (program = bpf_object__prev_program(tracer->skeleton->obj, program));) {
+    if (!(tracer->hooks_only_waits ? hooks_one_call(program) : hooks_every_call(program))) continue;
+    struct bpf_link *link = bpf_program__attach(program);
+    if (!link) {
+      int cause = errno;
+      tracer_unhook_waits(tracer);
+      errno = cause;
+      return false;
+    }
+    g_ptr_array_add(tracer->wait_links, link);
+  }
   return true;
 }
 
-struct tracer *tracer_open(struct tracer_self self, tracer_consumer *consume, void *context,
+void tracer_unhook_waits(struct tracer *tracer) {
+  g_ptr_array_set_size(tracer->wait_links, 0);
+}
+
+bool tracer_hooks_only_waits(const struct tracer *tracer) {
+  return tracer->hooks_only_waits;
+}
+
+static bool load(struct tracer *tracer, bool only_waits) {
+  events_bpf__destroy(tracer->skeleton);
+  tracer->skeleton = events_bpf__open();
+  if (!tracer->skeleton) return false;
+  tracer->hooks_only_waits = only_waits;
+  tracer->site = tracer->skeleton->progs.loopscope_site;
+  uprobes_choose_link(tracer);
+  struct bpf_program *program;
+  bpf_object__for_each_program(program, tracer->skeleton->obj) {
+    if (only_waits ? hooks_every_call(program) : hooks_one_call(program))
+      bpf_program__set_autoload(program, false);
+    if (hooks_every_call(program) || hooks_one_call(program)) bpf_program__set_autoattach(program, false);
+  }
+  LIBBPF_OPTS(bpf_test_run_opts, once);
+  return events_bpf__load(tracer->skeleton) == 0 &&
+         bpf_prog_test_run_opts(bpf_program__fd(tracer->skeleton->progs.loopscope_locate), &once) == 0 &&
+         events_bpf__attach(tracer->skeleton) == 0 && tracer_hook_waits(tracer);
+}
+
+static bool start(struct tracer *tracer, bool exact) {
+  struct gauged_calls unhooked = gauge_calls();
+  if ((exact || !load(tracer, true)) && !load(tracer, false)) return false;
+  tracer->ring = ring_buffer__new(bpf_map__fd(tracer->skeleton->maps.events), on_record, tracer, NULL);
+  if (!tracer->ring) return false;
+  gauge_costs(tracer, unhooked);
+  // Our own events were for the gauge alone.
+  bpf_map_delete_elem(bpf_map__fd(tracer->skeleton->maps.processes), &(u32){(u32)getpid()});
+  return true;
+}
+
+struct tracer *tracer_open(struct tracer_self self, bool exact, tracer_consumer *consume, void *context,
                            const char **problem) {
   if (!getenv("LOOPSCOPE_DEBUG")) libbpf_set_print(NULL);
-  struct tracer *tracer = g_new0(struct tracer, 1);
-  tracer->self = self;
-  tracer->consume = consume;
-  tracer->context = context;
-  if (start(tracer)) return tracer;
+  struct tracer *tracer = g_new(struct tracer, 1);
+  *tracer = (struct tracer){.self = self,
+                            .consume = consume,
+                            .context = context,
+                            .wait_links = g_ptr_array_new_with_free_func(destroy_link)};
+  if (start(tracer, exact)) return tracer;
   *problem = explain(errno);
   tracer_close(tracer);
   return NULL;
@@ -63,10 +102,23 @@ struct tracer *tracer_open(struct tracer_self self, tracer_consumer *consume, vo
 
 void tracer_close(struct tracer *tracer) {
   if (!tracer) return;
+  g_ptr_array_unref(tracer->wait_links);
   if (tracer->gauge_remover) g_thread_join(tracer->gauge_remover);
   ring_buffer__free(tracer->ring);
   events_bpf__destroy(tracer->skeleton);
   g_free(tracer);
+}
+
+struct kernel_calls tracer_calls(const struct tracer *tracer) {
+  size_t count = (size_t)MAX(libbpf_num_possible_cpus(), 0);
+  g_autofree struct kernel_calls *each = g_new0(struct kernel_calls, count);
+  struct kernel_calls all = {0};
+  bpf_map__lookup_elem(tracer->skeleton->maps.calls, &(u32){0}, sizeof(u32), each, count * sizeof *each, 0);
+  for (size_t index = 0; index < count; index++) {
+    all.hooked += each[index].hooked;
+    all.waits += each[index].waits;
+  }
+  return all;
 }
 
 bool tracer_follow(struct tracer *tracer, pid_t pid) {
@@ -88,7 +140,7 @@ u64 tracer_drain(struct tracer *tracer) {
   return __atomic_exchange_n(lost, 0, __ATOMIC_ACQ_REL);
 }
 
-struct kernel_process tracer_hits(const struct tracer *tracer, pid_t pid) {
+struct kernel_process tracer_counts(const struct tracer *tracer, pid_t pid) {
   struct kernel_process hits = {0};
   bpf_map_lookup_elem(bpf_map__fd(tracer->skeleton->maps.processes), &pid, &hits);
   return hits;

@@ -47,10 +47,6 @@ void uprobes_choose_link(struct tracer *tracer) {
   if (tracer->links_many_uprobes) bpf_program__set_expected_attach_type(tracer->site, ATTACH_UPROBE_MULTI);
 }
 
-static void destroy_link(void *link) {
-  bpf_link__destroy(link);
-}
-
 static bool link_each(struct uprobes *uprobes, const struct tracer *tracer, pid_t pid, const char *path,
                       const struct uprobe_place *places, size_t count) {
   for (size_t index = 0; index < count; index++) {

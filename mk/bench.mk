@@ -1,4 +1,4 @@
-# `make bench` runs every script in tests/bench/rows; ONLY=name runs some.
+# `make bench` runs every script in tests/bench/rows; ONLY=NAME or ONLY=NAME:PART runs some.
 BENCH_PROGRAMS := $(patsubst tests/bench/programs/%.c,$(BUILD)/tests/bench/%,$(wildcard tests/bench/programs/*.c))
 
 $(BENCH_PROGRAMS): $(BUILD)/tests/bench/%: tests/bench/programs/%.c

@@ -41,6 +41,7 @@ enum event_flag {
   EVENT_LAST_THREAD = 2,
   EVENT_COUNTS_IDLE = 4,  // the adopted loop has UV_METRICS_IDLE_TIME, as those that run Node's JavaScript do
   EVENT_UNCOUNTED = 8,    // a wake does not say how many descriptors are ready
+  EVENT_MERGED = 16,      // the span before this wait stands for as many as the iterations that it shows
 };
 
 struct event {

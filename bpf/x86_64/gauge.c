@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "bpf/internal.h"
+#include "event_libuv_offsets.h"
 
 enum { ROUNDS = 5, CALLS = 20 };
 
@@ -19,6 +20,11 @@ static void wait_once(int epoll_fd) {
   epoll_wait(epoll_fd, &(struct epoll_event){0}, 1, 0);
 }
 
+static void call_once(int unused) {
+  (void)unused;
+  getppid();
+}
+
 static double fastest_ns(void (*call)(int), int argument) {
   double fastest = G_MAXDOUBLE;
   for (int round = 0; round < ROUNDS; round++) {
@@ -31,11 +37,11 @@ static double fastest_ns(void (*call)(int), int argument) {
   return fastest / CALLS;
 }
 
-double gauge_wait_ns(void) {
+struct gauged_calls gauge_calls(void) {
   int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-  double ns = fastest_ns(wait_once, epoll_fd);
+  struct gauged_calls calls = {fastest_ns(wait_once, epoll_fd), fastest_ns(call_once, 0)};
   close(epoll_fd);
-  return ns;
+  return calls;
 }
 
 static void *remove_gauges(void *gauges) {
@@ -46,7 +52,12 @@ static void *remove_gauges(void *gauges) {
 // On a thread of its own, since the kernel keeps tracing a thread for as long as it lives.
 static void *measure(void *context) {
   struct tracer *tracer = context;
-  tracer->costs.wait_ns = gauge_wait_ns();
+  // Reading a loop's depths is part of a wait's cost.
+  u64 loop[UV_LOOP_SIZE / sizeof(u64)] = {[UV_LOOP_INTERNAL / sizeof(u64)] = (u64)loop};
+  int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+  tracer_hint(tracer, gettid(), &(struct kernel_hint){(u64)loop, (u64)loop, epoll_fd, false});
+  tracer->costs.wait_ns = fastest_ns(wait_once, epoll_fd);
+  close(epoll_fd);
   u64 base = tracer->self.base;
   struct uprobe_place places[] = {{(u64)gauge_emulated - base, {.site = KERNEL_GAUGE}},
                                   {(u64)gauge_stepped - base, {.site = KERNEL_GAUGE}}};
@@ -58,7 +69,13 @@ static void *measure(void *context) {
   return NULL;
 }
 
-void gauge_costs(struct tracer *tracer, double untraced_wait_ns) {
+void gauge_costs(struct tracer *tracer, struct gauged_calls unhooked) {
+  struct gauged_calls hooked = gauge_calls();
+  struct tracer_costs *costs = &tracer->costs;
+  // Another tracer's tracepoints may hide most of what ours cost, until it leaves. They about double a call.
+  costs->call_ns = tracer->hooks_only_waits ? MAX(hooked.wait_ns - unhooked.wait_ns, 0)
+                                            : MAX(hooked.other_ns - unhooked.other_ns, hooked.other_ns / 2);
+  tracer_follow(tracer, getpid());
   g_thread_join(g_thread_new("gauge", measure, tracer));
-  tracer->costs.wait_ns = MAX(tracer->costs.wait_ns - untraced_wait_ns, 0);
+  costs->wait_ns = MAX(costs->wait_ns - hooked.wait_ns, 0);
 }

@@ -32,12 +32,16 @@ struct signal_struct {
 struct task_struct {
   int pid, tgid;
   struct task_struct *group_leader;
+  struct mm_struct *mm;
   struct pid *thread_pid;
   struct signal_struct *signal;
 };
 #pragma clang attribute pop
 
 enum { SYSCALL_EPOLL_WAIT = 232, SYSCALL_EPOLL_PWAIT = 281, SYSCALL_EPOLL_PWAIT2 = 441 };
+
+// The kernel's function for a system call, which takes the caller's registers.
+#define SYSCALL_FUNCTION(name) "__x64_sys_" name
 
 #define FIRST_ARGUMENT(registers) ((registers)->di)
 #define SECOND_ARGUMENT(registers) ((registers)->si)

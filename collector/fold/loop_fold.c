@@ -164,7 +164,9 @@ static void on_wait(struct loop_fold *fold, const struct event_wait *wait) {
   bool continues = retries && tick->segment_ns[SEGMENT_POLL] + tick->segment_ns[SEGMENT_UNPHASED] < RETRY_NS;
   if (fold->segment > SEGMENT_POLL_SETUP && !continues) end_tick(fold);
   tick->iterations = as_depth((int64_t)tick->iterations + unseen);
-  tick->lag_ns = MAX(tick->lag_ns, fold->last_ns - fold->lag_start_ns);
+  int64_t lag_ns = fold->last_ns - fold->lag_start_ns;
+  if (G_UNLIKELY(wait->head.flags & EVENT_MERGED) && unseen > 1) lag_ns /= unseen;
+  tick->lag_ns = MAX(tick->lag_ns, lag_ns);
   if (wait->head.flags & EVENT_HAS_DEPTHS) {
     tick->depth[DEPTH_WATCHED] = as_depth(wait->watched);
     tick->depth[DEPTH_TIMERS] = as_depth(wait->timers);
@@ -174,6 +176,9 @@ static void on_wait(struct loop_fold *fold, const struct event_wait *wait) {
   if (timeout_ms) note_pool(fold);
   fold->segment = timeout_ms ? SEGMENT_WAIT : fold->phased ? SEGMENT_POLL : SEGMENT_UNPHASED;
   fold->waiting = true;
+  fold->wait_frame = wait->frame;
+  if (wait->frame && (!fold->home_frame || (int32_t)(wait->frame - fold->home_frame) > 0))
+    fold->home_frame = wait->frame;
   fold->wait_start_ns = fold->last_ns;
   fold->wait_timeout_ns = timeout_ms < 0 ? UNMEASURED : timeout_ms * NS_PER_MS;
 }
@@ -183,12 +188,12 @@ int64_t loop_fold_deadline(const struct loop_fold *fold) {
   return fold->wait_start_ns + fold->wait_timeout_ns + fold->wait_timeout_ns / TIMER_SLACK_DIVISOR;
 }
 
-static void on_wake(struct loop_fold *fold, uint32_t ready) {
+static void on_wake(struct loop_fold *fold, int32_t ready) {
   if (!fold->waiting) return;  // it was found busy, just after this
   fold->lag_start_ns = MIN(fold->last_ns, loop_fold_deadline(fold));
   fold->found_nothing = !ready && fold->wait_timeout_ns == 0;
   fold->segment = fold->phased ? SEGMENT_POLL : SEGMENT_UNPHASED;
-  fold->tick.depth[DEPTH_READY] = as_depth(ready);
+  fold->tick.depth[DEPTH_READY] = ready;
   fold->load.wakes++;
   fold->load.wakes_with_io += ready > 0;
   fold->load.wakes_with_several += ready > 1;
@@ -213,6 +218,7 @@ void loop_fold_begin(struct loop_fold *fold, enum phase state, int64_t ns, bool 
   fold->lag_start_ns = fold->wait_start_ns = fold->last_ns = MAX(ns, fold->last_ns);
   fold->wait_timeout_ns = UNMEASURED;
   fold->observed = true;
+  fold->wait_frame = fold->nested_frame = 0;
   fold->phased = fold->found_nothing = fold->left_alive = false;
   fold->segment = state == PHASE_WAIT      ? SEGMENT_WAIT
                   : state == PHASE_STARTUP ? SEGMENT_STARTUP
@@ -232,8 +238,12 @@ void loop_fold_event(struct loop_fold *fold, const struct event *event, int64_t 
     loop_fold_begin(fold, event->kind == EVENT_WAKE ? PHASE_WAIT : PHASE_UNKNOWN, ns, false);
   }
   advance(fold, ns);
+  if (G_UNLIKELY(fold->nested_frame)) {
+    if (event->kind != EVENT_WAIT || ((const struct event_wait *)event)->frame == fold->nested_frame) return;
+    fold->nested_frame = 0;
+  }
   if (event->kind == EVENT_WAKE) {
-    on_wake(fold, event->value);
+    on_wake(fold, event->flags & EVENT_UNCOUNTED ? UNMEASURED : as_depth(event->value));
   } else if (event->kind == EVENT_ADOPT) {
     fold->knows_iterations = false;
     if (!((const struct event_adopt *)event)->loop) fold->phased = false;
@@ -274,6 +284,19 @@ void loop_fold_find_outside(struct loop_fold *fold) {
   fold->span.kind = EPISODE_OUTSIDE;
   end_lag_here(fold);
   fold->segment = SEGMENT_OUTSIDE;
+}
+
+void loop_fold_find_nested(struct loop_fold *fold) {
+  // A span that was a stall already has been reported as ended.
+  if (fold->last_ns - fold->span.start_ns >= fold->stall_ns) {
+    begin_span(fold, EPISODE_STALL);
+    fold->lag_start_ns = fold->last_ns;
+  } else {
+    fold->tick.lag_ns = 0;
+  }
+  fold->waiting = fold->found_nothing = false;
+  fold->segment = SEGMENT_UNPHASED;
+  fold->nested_frame = fold->wait_frame;
 }
 
 struct tick loop_fold_open_tick(const struct loop_fold *fold, int64_t ns, int64_t *lag_ns) {

@@ -43,6 +43,9 @@ struct loop_fold {
   struct span span;
   struct loop_load load;
 
+  // The frames of the last wait, of the highest, and of one that is known to be a callback's; 0 for none.
+  uint32_t wait_frame, home_frame, nested_frame;
+
   struct tick tick;
   enum segment segment;
   int64_t last_ns, lag_start_ns;
@@ -63,6 +66,9 @@ void loop_fold_stop(struct loop_fold *fold, int64_t ns);
 void loop_fold_lose_phases(struct loop_fold *fold, int64_t ns);
 // Its stack shows that the thread left uv_run unseen, as the present span began.
 void loop_fold_find_outside(struct loop_fold *fold);
+// Its stack shows that the present wait is a callback's, which runs the loop again: the span before it goes
+// on, until the thread waits anywhere else.
+void loop_fold_find_nested(struct loop_fold *fold);
 
 // The unfinished tick and span, as far as they have come at `ns`.
 struct tick loop_fold_open_tick(const struct loop_fold *fold, int64_t ns, int64_t *lag_ns);

@@ -14,4 +14,4 @@ static inline size_t layout_read_text(struct proc *proc, char *to, uint64_t addr
 #define EVENT_READER_ARGUMENT proc,
 #define EVENT_PEEK(to, address, size) proc_read(proc, address, to, size)
 #define EVENT_PEEK_TEXT(to, address, size) layout_read_text(proc, to, address, size)
-#include "trace/event_libuv_x86_64.h"
+#include "trace/event_libuv.h"

@@ -1,5 +1,7 @@
 #include "collector/libuv/structures.h"
 
+#include <uv.h>
+
 #include "collector/libuv/layout.h"
 
 enum {
@@ -13,6 +15,8 @@ enum {
 bool libuv_read_loop(const struct loaded_libuv *uv, uint64_t address, struct loop_facts *loop) {
   struct proc *proc = uv->proc;
   if (!address || address % WORD || PEEK_WORD(address + UV_LOOP_SELF) != address) return false;
+  // Other things that point to themselves, such as an empty list, are not a handle's field.
+  if ((uint32_t)PEEK_WORD(address + UV_LOOP_SELF + WORD) != UV_ASYNC) return false;
   struct event_adopt adopt = {0};
   event_fill_adopt(proc, &adopt, address);
   bool counts = uv->code && uv->code->counts_iterations;

@@ -2,30 +2,34 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collector/proc/procfs.h"
+#include "collector/record/process_scan.h"
+#include "collector/runtime/runtime.h"
 #include "collector/source/ebpf_source.h"
 #include "collector/source/proc_source.h"
 #include "collector/source/ring_file.h"
 #include "collector/source/ring_source.h"
+#include "collector/source/watch_source.h"
 
 #define SCAN_PERIOD_NS (200 * NS_PER_MS)
-// A new process may still exec or take a title, so it is matched at every scan; an old one at every so many.
-enum { YOUNG_SCANS = 15, OLD_SCAN_EVERY = 25, MAX_PROCESSES = 1 << 22 };
+enum { MAX_PROCESSES = 1 << 22 };
 // A process that has just begun its first wait is looked over once it has had time to start.
 #define LATE_CENSUS_NS (200 * NS_PER_MS)
 
 struct follow {
   struct roster *roster;
   GRegex *pattern;
-  GArray *roots;     // of struct pollfd, one for each pid that was asked for
-  GHashTable *ages;  // in scans, of every process on the machine, by pid
-  GHashTable *ours;  // ourselves and our ancestors, whose command lines hold the pattern
-  bool ebpf_refused, roots_followed;
+  GArray *roots;         // of struct pollfd, one for each pid that was asked for
+  GHashTable *ours;      // ourselves and our ancestors, whose command lines hold the pattern
+  GHashTable *runtimes;  // their names, by executable
+  struct process_scan *scan;
+  GError *ebpf_refusal;
+  bool warned;
   int64_t scan_ns;
-  unsigned scans;
 };
 
 static bool has_epoll(pid_t pid) {
@@ -50,43 +54,78 @@ static bool take_by_ring(struct roster *roster, pid_t pid) {
          roster_feed(roster, member, ring_source_start(member->tracee, &roster->clock, ring, false));
 }
 
-static void take_by_ebpf(struct roster *roster, pid_t pid, int64_t census_delay_ns) {
+static void take_by_ebpf(struct follow *follow, pid_t pid, int64_t census_delay_ns) {
+  struct roster *roster = follow->roster;
   struct member *member = add_examined(roster, pid, SOURCE_EBPF, census_delay_ns);
-  if (member) roster_feed(roster, member, ebpf_source_start(roster->ebpf, member->tracee));
+  bool named = !follow->pattern || process_scan_was_named(follow->scan, pid);
+  if (member) roster_feed(roster, member, ebpf_source_start(roster->ebpf, member->tracee, named));
 }
 
 void follow_first_wait(struct follow *follow, pid_t pid) {
   struct roster *roster = follow->roster;
-  if (!roster_find(roster, pid) && !take_by_ring(roster, pid)) take_by_ebpf(roster, pid, LATE_CENSUS_NS);
+  if (!roster_find(roster, pid) && !take_by_ring(roster, pid)) take_by_ebpf(follow, pid, LATE_CENSUS_NS);
 }
 
-static bool open_ebpf(struct roster *roster, GError **error) {
-  if (!roster->ebpf) roster->ebpf = ebpf_open(&roster->loop, &roster->clock, roster->options->budget, error);
+static bool open_ebpf(struct follow *follow) {
+  struct roster *roster = follow->roster;
+  if (!roster->ebpf && !follow->ebpf_refusal)
+    roster->ebpf = ebpf_open(&roster->loop, &roster->setup, roster->options->budget, &follow->ebpf_refusal);
   return roster->ebpf != NULL;
 }
 
-// With eBPF, what it forks from now on is followed in the kernel.
-static void take_up(struct follow *follow, pid_t pid) {
+static void warn_of_watching(struct follow *follow) {
+  const struct recorder_options *options = follow->roster->options;
+  if (!follow->warned && options->on_warning)
+    options->on_warning(options->context,
+                        "watching libuv's counters; eBPF would add time by phase and threadpool work",
+                        follow->ebpf_refusal->message);
+  follow->warned = true;
+}
+
+static bool can_be_watched(void *unused, pid_t pid) {
+  (void)unused;
+  g_autoptr(proc_t) proc = proc_open(pid, NULL);
+  struct loaded_libuv uv = proc ? libuv_find(proc) : (struct loaded_libuv){0};
+  return watch_source_suits(&uv);
+}
+
+static void take_by_watching(struct follow *follow, pid_t pid) {
+  struct roster *roster = follow->roster;
+  struct member *first = roster_find(roster, roster->first_pid);
+  struct member *member = add_examined(roster, pid, SOURCE_WATCH, 0);
+  if (!member) return;
+  bool suits = watch_source_suits(tracee_libuv(member->tracee));
+  // One that has only just made its loop may be about to switch the counters on.
+  struct procfs_stat stat;
+  bool settled = !tracee_libuv(member->tracee)->code || (procfs_stat(pid, &stat) && stat.state == 'S');
+  roster_feed(roster, member, suits ? watch_source_start(member->tracee, &roster->setup) : NULL);
+  if (suits) warn_of_watching(follow);
+  if (!suits && first && settled)
+    tracee_note(first->tracee,
+                "Some other processes have loops with no counters to watch, and are not shown without eBPF.");
+}
+
+// With eBPF, what it forks from now on is followed in the kernel too, which hears of a first wait at once.
+static void take_up(void *context, pid_t pid) {
+  struct follow *follow = context;
   struct roster *roster = follow->roster;
   if (roster->ebpf) ebpf_follow(roster->ebpf, pid);
-  if (roster_find(roster, pid) || !has_epoll(pid)) return;
+  if (!has_epoll(pid)) return;
   if (roster->options->instant) {
     struct member *member = add_examined(roster, pid, SOURCE_PROC, 0);
     if (member) roster_feed(roster, member, proc_source_start(member->tracee, &roster->clock));
+  } else if (take_by_ring(roster, pid)) {
     return;
+  } else if (open_ebpf(follow)) {
+    ebpf_follow(roster->ebpf, pid);
+    take_by_ebpf(follow, pid, 0);
+  } else {
+    take_by_watching(follow, pid);
   }
-  if (take_by_ring(roster, pid)) return;
-  follow->ebpf_refused = follow->ebpf_refused || !open_ebpf(roster, NULL);
-  if (follow->ebpf_refused) {
-    struct member *first = roster_find(roster, roster->first_pid);
-    if (first)
-      tracee_note(
-          first->tracee,
-          "Some other processes have loops but not the library, and are not shown, as eBPF is refused.");
-    return;
-  }
-  ebpf_follow(roster->ebpf, pid);
-  take_by_ebpf(roster, pid, 0);
+}
+
+static bool is_traced(void *follow, pid_t pid) {
+  return roster_find(((struct follow *)follow)->roster, pid) != NULL;
 }
 
 // Calls `visit` for a process and its descendants, until it returns true.
@@ -103,44 +142,38 @@ static bool any_in_tree(pid_t root, bool (*visit)(void *context, pid_t pid), voi
   return false;
 }
 
-static bool visit_to_take_up(void *follow, pid_t pid) {
-  take_up(follow, pid);
-  return false;
+// Each executable is identified once, by a process that has got as far as a loop, and so has its libraries.
+static bool has_wanted_runtime(struct follow *follow, pid_t pid) {
+  enum { MOST_EXECUTABLES = 4096 };
+  const char *const *wanted = follow->roster->options->runtimes;
+  if (!wanted) return true;
+  g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+  struct statx file;
+  if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_INO | STATX_SIZE, &file) != 0) return false;
+  g_autofree char *key =
+      g_strdup_printf("%u:%u %llu %llu", file.stx_dev_major, file.stx_dev_minor, file.stx_ino, file.stx_size);
+  const char *name = g_hash_table_lookup(follow->runtimes, key);
+  g_autoptr(proc_t) proc = !name && has_epoll(pid) ? proc_open(pid, NULL) : NULL;
+  if (proc) {
+    name = runtime_identify(proc).runtime->name;
+    if (g_hash_table_size(follow->runtimes) == MOST_EXECUTABLES) g_hash_table_remove_all(follow->runtimes);
+    g_hash_table_insert(follow->runtimes, g_steal_pointer(&key), (void *)name);
+  }
+  return name && g_strv_contains(wanted, name);
 }
 
-static bool matches(const struct follow *follow, pid_t pid) {
+static bool matches(void *context, pid_t pid) {
+  struct follow *follow = context;
   if (g_hash_table_contains(follow->ours, GINT_TO_POINTER(pid))) return false;
   g_auto(GStrv) words = procfs_arguments(pid);
   g_autofree char *command = g_strjoinv(" ", words), *valid = g_utf8_make_valid(command, -1);
-  return words[0] && g_regex_match(follow->pattern, valid, 0, NULL);
-}
-
-static void scan_for_matches(struct follow *follow) {
-  g_autoptr(GArray) pids = procfs_list(MAX_PROCESSES, "%s", "");
-  g_autoptr(GHashTable) before = g_steal_pointer(&follow->ages);
-  follow->ages = g_hash_table_new(NULL, NULL);
-  for (guint index = 0; index < pids->len; index++) {
-    pid_t pid = g_array_index(pids, int, index);
-    unsigned age = before ? GPOINTER_TO_UINT(g_hash_table_lookup(before, GINT_TO_POINTER(pid))) : YOUNG_SCANS;
-    g_hash_table_insert(follow->ages, GINT_TO_POINTER(pid), GUINT_TO_POINTER(age + 1));
-    bool due = age < YOUNG_SCANS || follow->scans % OLD_SCAN_EVERY == 0;
-    if (due && matches(follow, pid)) any_in_tree(pid, visit_to_take_up, follow);
-  }
+  return words[0] && g_regex_match(follow->pattern, valid, 0, NULL) && has_wanted_runtime(follow, pid);
 }
 
 void follow_update(struct follow *follow, int64_t ns) {
-  const struct recorder_options *options = follow->roster->options;
   if (ns < follow->scan_ns) return;
-  follow->scan_ns = options->instant ? INT64_MAX : ns + SCAN_PERIOD_NS;
-  // Once the kernel follows the roots, it knows of their descendants first.
-  bool followed = follow->roots_followed;
-  follow->roots_followed = follow->roster->ebpf != NULL;
-  poll((struct pollfd *)follow->roots->data, follow->roots->len, 0);
-  for (size_t index = 0; !followed && index < options->pid_count; index++)
-    if (!g_array_index(follow->roots, struct pollfd, index).revents)
-      any_in_tree(options->pids[index], visit_to_take_up, follow);
-  if (follow->pattern) scan_for_matches(follow);
-  follow->scans++;
+  follow->scan_ns = follow->roster->options->instant ? INT64_MAX : ns + SCAN_PERIOD_NS;
+  process_scan_run(follow->scan);
 }
 
 bool follow_is_waiting(struct follow *follow) {
@@ -161,6 +194,14 @@ static bool visit_for_ring(void *unused, pid_t pid) {
 
 static bool holds_libuv(struct proc *proc) {
   return libuv_find(proc).code != NULL;
+}
+
+static bool memory_is_open(struct proc *proc) {
+  size_t count;
+  const struct mapping *mappings = proc_mappings(proc, &count);
+  for (size_t index = 0; index < count; index++)
+    if (mappings[index].executable) return proc_read(proc, mappings[index].start, &(char){0}, 1);
+  return false;
 }
 
 static bool check_root(struct follow *follow, pid_t pid, GError **error) {
@@ -189,9 +230,21 @@ static bool check_root(struct follow *follow, pid_t pid, GError **error) {
                 pid);
   if (follow->roster->options->instant) return true;
   bool has_ring = !follow->roster->options->always_ebpf && any_in_tree(pid, visit_for_ring, NULL);
-  if (has_ring || open_ebpf(follow->roster, error)) return true;
-  g_prefix_error(error, "cannot attach to pid %d: ", pid);
-  return false;
+  if (has_ring || open_ebpf(follow)) return true;
+  const char *refusal = follow->ebpf_refusal->message;
+  if (!memory_is_open(proc))
+    return fail(error,
+                "cannot attach to pid %d: the kernel does not let this user read its memory; use sudo, set "
+                "kernel.yama.ptrace_scope to 0, or start the program with libloopscope.so preloaded",
+                pid);
+  if (follow->roster->options->always_ebpf) return fail(error, "cannot attach to pid %d: %s", pid, refusal);
+  // A runtime that tells its loops by their counters may have yet to make the first.
+  if (any_in_tree(pid, can_be_watched, NULL) || runtime_identify(proc).runtime->is_helper_loop) return true;
+  return fail(
+      error,
+      "cannot attach to pid %d: its loop keeps no counters to watch, and %s; or start the program with "
+      "libloopscope.so preloaded",
+      pid, refusal);
 }
 
 static bool check(struct follow *follow, GError **error) {
@@ -201,13 +254,11 @@ static bool check(struct follow *follow, GError **error) {
     return fail_usage(error, "--match is not a regular expression: %s", cause->message);
   for (size_t index = 0; index < options->pid_count; index++)
     if (!check_root(follow, options->pids[index], error)) return false;
-  // Those that have the library can be followed without it.
-  if (options->match && !open_ebpf(follow->roster, &cause)) {
-    follow->ebpf_refused = true;
-    if (options->on_warning)
-      options->on_warning(options->context, "only programs that have libloopscope.so can be followed",
-                          cause->message);
-  }
+  if (options->match && !open_ebpf(follow)) warn_of_watching(follow);
+  follow->scan = process_scan_new(
+      &(struct process_scan_client){follow, follow->pattern ? matches : NULL, is_traced, take_up});
+  for (size_t index = 0; index < options->pid_count; index++)
+    process_scan_add(follow->scan, options->pids[index]);
   return true;
 }
 
@@ -215,7 +266,8 @@ struct follow *follow_open(struct roster *roster, GError **error) {
   struct follow *follow = g_new(struct follow, 1);
   *follow = (struct follow){.roster = roster,
                             .roots = g_array_new(FALSE, FALSE, sizeof(struct pollfd)),
-                            .ours = g_hash_table_new(NULL, NULL)};
+                            .ours = g_hash_table_new(NULL, NULL),
+                            .runtimes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
   struct procfs_stat stat = {.parent = getpid()};
   while (stat.parent > 0 && g_hash_table_add(follow->ours, GINT_TO_POINTER(stat.parent)) &&
          procfs_stat(stat.parent, &stat))
@@ -232,7 +284,9 @@ void follow_close(struct follow *follow) {
     close(g_array_index(follow->roots, struct pollfd, index).fd);
   g_array_unref(follow->roots);
   g_hash_table_unref(follow->ours);
-  if (follow->ages) g_hash_table_unref(follow->ages);
+  g_hash_table_unref(follow->runtimes);
+  process_scan_free(follow->scan);
+  g_clear_error(&follow->ebpf_refusal);
   if (follow->pattern) g_regex_unref(follow->pattern);
   g_free(follow);
 }

@@ -1,6 +1,5 @@
-// Attaching: finds the processes that were asked for and their descendants, and gives each the cheapest
-// source that works. A process that has the probe is read through its ring; any other needs eBPF, but for a
-// dump.
+// Attaching: finds the processes that were asked for and their descendants, and gives each the
+// best source that it may have: its ring if it has the probe, or else eBPF, or else watching.
 #pragma once
 
 #include "collector/record/roster.h"

@@ -7,6 +7,7 @@
 #include "collector/proc/cgroup.h"
 #include "collector/proc/procfs.h"
 #include "collector/runtime/runtime.h"
+#include "collector/source/watch_source.h"
 #include "probe/ring.h"
 
 enum { MAX_PROCESSES = 1 << 22, MAX_LOOPS = 4096, CPU_WINDOW_US = 200000, MAX_OPEN_TARGETS = 16 };
@@ -63,7 +64,9 @@ static struct candidate *examine(pid_t pid, const char *ebpf, GPtrArray *targets
       .command = procfs_command(pid),
       .runtime = g_strdup(identity.title),
       .container = describe_container(pid),
-      .attach = has_ring(proc) ? "library" : ebpf,
+      .attach = has_ring(proc)                                                     ? "library"
+                : strcmp(ebpf, "ebpf") != 0 && watch_source_suits(&identity.libuv) ? "watch"
+                                                                                   : ebpf,
       .loops = descriptors->len > helpers ? descriptors->len - helpers : descriptors->len};
   return g_memdup2(&candidate, sizeof candidate);
 }

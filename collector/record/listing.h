@@ -11,7 +11,7 @@ struct candidate {
   char *container;  // or NULL
   unsigned loops;
   double cpu;          // its share of a core, over a moment
-  const char *attach;  // "library", "ebpf", or what is lacking
+  const char *attach;  // "library", "ebpf", "watch", or what is lacking
 };
 
 // Busiest first. *hidden counts the processes that this user may not look into. The caller frees the array.

@@ -79,6 +79,7 @@ int64_t pass_run(struct roster *roster, struct follow *follow) {
     if (member->exited) ended = g_slist_prepend(ended, member);
   }
   for (const GSList *each = ended; each; each = each->next) bury(roster, each->data, ns);
+  if (roster->ebpf) roster->ledger.recording.target_cost_ns += ebpf_settle(roster->ebpf, ns);
   return due_ns;
 }
 

@@ -1,13 +1,17 @@
 #include "collector/source/ebpf_source.h"
 
-#include <fcntl.h>
+#include <math.h>
 #include <unistd.h>
 
-#include "collector/source/budget.h"
-#include "collector/source/site_plans.h"
+#include "collector/source/hooks.h"
+#include "collector/source/marking.h"
+#include "collector/source/missed_wakes.h"
+#include "collector/source/uprobe_switch.h"
+#include "collector/source/watch_source.h"
 #include "trace/each.h"
 
 #define DEFAULT_BUDGET 0.02
+#define TICK_RATE_WINDOW_NS (250 * NS_PER_MS)
 
 struct held_event {
   struct kernel_sender sender;
@@ -18,191 +22,156 @@ struct held_event {
 };
 
 struct ebpf {
-  uv_loop_t *loop;
-  const struct clock *clock;
-  double share;
+  const struct tracee_setup *setup;
   GHashTable *feeds;  // by pid
   struct tracer *tracer;
-  struct tracer_costs costs;
+  struct budget budget;
+  struct hooks hooks;
+  struct uprobe_crew crew;
+  GPtrArray *expenses;  // those that are on, in one settling
+  // How often the loops turn, for each nanosecond.
+  uint64_t ticks;
+  int64_t ticks_since_ns;
+  double tick_rate;
   // While the recorder has news to apply, the events that follow it are held back.
   bool has_news, told_of_first;
   struct ebpf_news news;
   GQueue held;
   int64_t lost;
   int64_t until_ns;
-  size_t attaching, jobs;
 };
 
 struct ebpf_feed {
   struct feed feed;
   struct ebpf *ebpf;
   struct tracee *tracee;
-  struct budget budget;
-  struct job *attaching;
-  struct uprobes *uprobes;
-  bool refused;
-  int64_t waits;
-  struct kernel_process hits;
+  bool named, stirred;
+  struct uprobe_switch uprobes;
+  struct watching *watching;
+  struct missed_wakes missed;
+  uint64_t waits, watched_ticks;
+  int64_t due_ns;
   struct stretch sampled;
 };
 
-// Putting uprobes on or taking them off, which is done in the threadpool.
-struct job {
-  uv_work_t request;
-  struct ebpf *ebpf;
-  struct ebpf_feed *source;  // NULL once that has closed, or for taking them off
-  struct uprobes *uprobes;
-  pid_t pid;
-  int file, cause;
-  size_t count;
-  struct uprobe_place places[LIBUV_MAX_SITES];
-};
-
-static void run_job(uv_work_t *request) {
-  struct job *job = (struct job *)request;
-  if (job->uprobes) {
-    g_clear_pointer(&job->uprobes, uprobes_detach);
-    return;
-  }
-  job->uprobes = uprobes_attach(job->ebpf->tracer, job->pid, job->file, job->places, job->count);
-  job->cause = errno;
-  close(job->file);
+static bool is_hooked(const struct ebpf *ebpf) {
+  return ebpf->hooks.state == HOOKS_ON;
 }
 
-static void end_job(uv_work_t *request, int status);
-
-static struct job *start_job(const struct job *wanted) {
-  struct job *job = g_memdup2(wanted, sizeof *job);
-  job->ebpf->jobs++;
-  uv_queue_work(job->ebpf->loop, &job->request, run_job, end_job);
-  return job;
-}
-
-static void take_off(struct ebpf *ebpf, struct uprobes *uprobes) {
-  if (uprobes) start_job(&(struct job){.ebpf = ebpf, .uprobes = uprobes});
-}
-
-static void open_window(struct ebpf_feed *source, struct uprobes *uprobes) {
+// A loop with no counters to watch goes unseen while the hooks are off.
+static void lose_unwatched(struct ebpf_feed *source, int64_t ns) {
   struct tracee *tracee = source->tracee;
-  const struct clock *clock = source->ebpf->clock;
-  source->uprobes = uprobes;
-  budget_open(&source->budget, clock_now(clock));
-  if (!tracee_libuv(tracee)->code->has_pool) return;
-  tracee_trace_work(tracee, true, clock_now(clock));
-  tracee_survey_pool(tracee);
-}
-
-static void end_job(uv_work_t *request, int status) {
-  (void)status;
-  g_autofree struct job *job = (struct job *)request;
-  struct ebpf_feed *source = job->source;
-  job->ebpf->attaching -= job->count > 0;
-  job->ebpf->jobs--;
-  if (source) source->attaching = NULL;
-  if (!source) {
-    take_off(job->ebpf, job->uprobes);
-  } else if (job->uprobes) {
-    open_window(source, job->uprobes);
-  } else {
-    source->refused = true;
-    g_autofree char *note = g_strdup_printf(
-        "The kernel refused uprobes (%s), so there are no phases, and work is seen only while the pool is "
-        "jammed; some kernels want CAP_SYS_ADMIN for them.",
-        g_strerror(job->cause));
-    tracee_note(source->tracee, note);
+  bool lost = false;
+  EACH_VALUE(struct thread, thread, tracee_threads(tracee)) {
+    const struct loop_facts *loop = thread_loop(thread);
+    if (loop->address && loop->counts_idle) continue;
+    lost |= loop->epoll_fd >= 0;
+    thread_gap(thread);
   }
+  if (lost) tracee_lose(tracee, 0, ns);
+  if (lost && !source->ebpf->hooks.expense.needed)
+    tracee_note(
+        tracee,
+        "It has no counters to watch, so it went unseen while eBPF was over its budget; -p or --budget off "
+        "keeps it in sight.");
 }
 
-static void put_on(struct ebpf_feed *source) {
-  const struct libuv *libuv = tracee_libuv(source->tracee)->code;
-  if (source->refused || source->attaching || !libuv || !libuv->site_count || source->budget.share <= 0)
-    return;
-  struct job job = {.ebpf = source->ebpf,
-                    .source = source,
-                    .pid = tracee_pid(source->tracee),
-                    .file = fcntl(image_fd(libuv->image), F_DUPFD_CLOEXEC, 0)};
-  job.count = plan_uprobes(libuv, job.places);
-  source->ebpf->attaching++;
-  source->attaching = start_job(&job);
-}
-
-static void close_window(struct ebpf_feed *source, int64_t ns) {
-  take_off(source->ebpf, g_steal_pointer(&source->uprobes));
-  EACH_VALUE(struct thread, thread, tracee_threads(source->tracee)) thread_set_phased(thread, false, ns);
-  tracee_trace_work(source->tracee, false, ns);
-}
-
-static void note_sampling(struct ebpf_feed *source, int64_t ns, bool last) {
-  struct stretch *stretch = &source->sampled;
-  bool sampling = source->budget.sampling;
-  if (!stretch->id && sampling) *stretch = (struct stretch){.kind = STRETCH_SAMPLED, .start_ns = ns};
-  if ((!stretch->id && !sampling) ||
-      (stretch->id && sampling && !last && ns - stretch->end_ns < 50 * NS_PER_MS))
-    return;
-  stretch->end_ns = sampling ? ns : MAX(source->budget.opened_ns, stretch->start_ns);
-  tracee_write_stretch(source->tracee, stretch);
-  if (!sampling) *stretch = (struct stretch){0};
+static int64_t drain(struct feed *feed, int64_t ns) {
+  struct ebpf_feed *source = (struct ebpf_feed *)feed;
+  struct ebpf *ebpf = source->ebpf;
+  source->due_ns = watching_look(source->watching, is_hooked(ebpf), ns);
+  uint64_t ticks = watching_ticks(source->watching);
+  ebpf->ticks += ticks - source->watched_ticks;
+  source->watched_ticks = ticks;
+  if (!is_hooked(ebpf)) {
+    lose_unwatched(source, ns);
+  } else if (tracer_hooks_only_waits(ebpf->tracer)) {
+    missed_wakes_check(&source->missed, source->tracee, ebpf->setup, ns);
+  }
+  return ns;
 }
 
 static int64_t settle(struct feed *feed, int64_t ns) {
+  (void)ns;
   struct ebpf_feed *source = (struct ebpf_feed *)feed;
   for (struct loop_hint hint; tracee_take_hint(source->tracee, &hint);)
     tracer_hint(source->ebpf->tracer, hint.tid,
                 &(struct kernel_hint){hint.loop.address, hint.stack_pointer, hint.loop.epoll_fd, false});
-  const struct tracer_costs *costs = &source->ebpf->costs;
-  struct kernel_process hits = source->uprobes || source->ebpf->jobs
-                                   ? tracer_hits(source->ebpf->tracer, tracee_pid(source->tracee))
-                                   : source->hits;
-  if (hits.emulated_hits < source->hits.emulated_hits || hits.stepped_hits < source->hits.stepped_hits)
-    hits = source->hits;  // it is exiting
-  double uprobes_ns = (double)(hits.emulated_hits - source->hits.emulated_hits) * costs->emulated_ns +
-                      (double)(hits.stepped_hits - source->hits.stepped_hits) * costs->stepped_ns;
-  double tracepoints_ns = (double)source->waits * costs->wait_ns;
-  source->hits = hits;
-  source->waits = 0;
-  tracee_count_cost(source->tracee, (int64_t)(uprobes_ns + tracepoints_ns));
-  if (source->uprobes) {
-    if (!budget_spend(&source->budget, uprobes_ns, tracepoints_ns, ns)) close_window(source, ns);
-  } else if (!source->attaching && budget_allows(&source->budget, tracepoints_ns, ns)) {
-    put_on(source);
-  }
-  note_sampling(source, ns, false);
-  return INT64_MAX;
+  return source->due_ns;
 }
 
 static int64_t close_source(struct feed *feed, int64_t ns, bool exited) {
   (void)exited;
   g_autofree struct ebpf_feed *source = (struct ebpf_feed *)feed;
   g_hash_table_remove(source->ebpf->feeds, GINT_TO_POINTER(tracee_pid(source->tracee)));
-  note_sampling(source, ns, true);
-  if (source->attaching) source->attaching->source = NULL;
-  take_off(source->ebpf, source->uprobes);
+  marking_update(source->tracee, &source->sampled, false, ns);
+  watching_free(source->watching, ns);
+  missed_wakes_clear(&source->missed);
+  uprobe_switch_clear(&source->uprobes);
   return ns;
 }
 
-struct feed *ebpf_source_start(struct ebpf *ebpf, struct tracee *tracee) {
-  static const struct feed_methods methods = {.settle = settle, .close = close_source};
+struct feed *ebpf_source_start(struct ebpf *ebpf, struct tracee *tracee, bool named) {
+  static const struct feed_methods methods = {.drain = drain, .settle = settle, .close = close_source};
   struct ebpf_feed *source = g_new(struct ebpf_feed, 1);
   *source = (struct ebpf_feed){.feed = {&methods},
                                .ebpf = ebpf,
                                .tracee = tracee,
-                               .budget = budget_new(ebpf->share, tracee_start_ns(tracee))};
+                               .named = named,
+                               .uprobes = uprobe_switch_new(&ebpf->crew, tracee),
+                               .watching = watching_new(tracee, ebpf->setup, is_hooked(ebpf)),
+                               .missed = missed_wakes_new(),
+                               .sampled.kind = STRETCH_SAMPLED};
   g_hash_table_insert(ebpf->feeds, GINT_TO_POINTER(tracee_pid(tracee)), source);
   return &source->feed;
 }
 
-// What came while only some of the uprobes were on is passed over.
-static bool in_window(const struct ebpf_feed *source, int64_t ns) {
-  return source->uprobes && ns >= source->budget.opened_ns;
+// Returns what the hooks have cost, which is no one process's.
+static int64_t charge(struct ebpf *ebpf) {
+  struct expense *hooks = &ebpf->hooks.expense;
+  g_ptr_array_set_size(ebpf->expenses, 0);
+  if (is_hooked(ebpf)) g_ptr_array_add(ebpf->expenses, hooks);
+  hooks->needed = false;
+  EACH_VALUE(struct ebpf_feed, source, ebpf->feeds) {
+    // Its uprobes cost nothing while it sends no events.
+    if (source->stirred) uprobe_switch_charge(&source->uprobes);
+    source->stirred = false;
+    if (source->uprobes.uprobes) g_ptr_array_add(ebpf->expenses, &source->uprobes.expense);
+    hooks->needed |=
+        (source->named || tracer_hooks_only_waits(ebpf->tracer)) && !watching_can_cover(source->watching);
+  }
+  return (int64_t)hooks_charge(&ebpf->hooks);
+}
+
+int64_t ebpf_settle(struct ebpf *ebpf, int64_t ns) {
+  int64_t cost_ns = charge(ebpf);
+  budget_settle(&ebpf->budget, (struct expense **)ebpf->expenses->pdata, ebpf->expenses->len, ns);
+  if (ns - ebpf->ticks_since_ns >= TICK_RATE_WINDOW_NS) {
+    ebpf->tick_rate = (double)ebpf->ticks / (double)(ns - ebpf->ticks_since_ns);
+    ebpf->ticks = 0;
+    ebpf->ticks_since_ns = ns;
+  }
+  bool hooked = is_hooked(ebpf) && !ebpf->hooks.expense.cut;
+  EACH_VALUE(struct ebpf_feed, source, ebpf->feeds) {
+    if (is_hooked(ebpf) && !hooked) watching_take_over(source->watching);
+    uprobe_switch_update(&source->uprobes, &ebpf->budget, source->waits + source->watched_ticks, hooked, ns);
+    marking_update(source->tracee, &source->sampled,
+                   hooked && uprobe_switch_is_saving(&source->uprobes, &ebpf->budget), ns);
+  }
+  hooks_update(&ebpf->hooks, &ebpf->budget, ebpf->tick_rate, ns);
+  return cost_ns;
 }
 
 static void take_loop_event(struct ebpf_feed *source, pid_t tid, const struct event *event, int64_t ns) {
+  // What came while only some of the uprobes were on is passed over.
+  bool probed = uprobe_switch_was_on(&source->uprobes, ns);
   bool from_uprobe = event->kind <= EVENT_CLOSING || event->kind == EVENT_LEAVE;
-  struct thread *thread = from_uprobe && !in_window(source, ns) ? NULL : tracee_thread(source->tracee, tid);
+  if ((from_uprobe && !probed) || !watching_lets_pass(source->watching, tid, event, ns)) return;
+  struct thread *thread = tracee_thread(source->tracee, tid);
   if (!thread) return;
   source->waits += event->kind == EVENT_WAIT;
   // A wait that began before the uprobes came on ends in poll all the same.
-  if (event->kind == EVENT_WAKE && in_window(source, ns) && tracee_libuv(source->tracee)->code->has_phases)
+  if (event->kind == EVENT_WAKE && probed && tracee_libuv(source->tracee)->code->has_phases)
     thread_set_phased(thread, true, ns);
   thread_event(thread, event, ns);
 }
@@ -211,8 +180,9 @@ static void take_event(struct ebpf_feed *source, struct kernel_sender sender, co
                        int64_t ns) {
   struct tracee *tracee = source->tracee;
   tracee_stir(tracee);
+  source->stirred = true;
   if (event->kind >= EVENT_QUEUED) {
-    if (tracee_traces_work(tracee) && in_window(source, ns))
+    if (tracee_traces_work(tracee) && uprobe_switch_was_on(&source->uprobes, ns))
       tracee_work_event(tracee, (pid_t)sender.tid, event, ns);
   } else if (event->kind == EVENT_EXIT) {
     tracee_end_thread(tracee, (pid_t)sender.tid, ns);
@@ -222,7 +192,7 @@ static void take_event(struct ebpf_feed *source, struct kernel_sender sender, co
 }
 
 static int64_t time_of(const struct ebpf *ebpf, const struct event *event) {
-  return MAX(clock_from_host(ebpf->clock, event->time), 0);
+  return MAX(clock_from_host(ebpf->setup->clock, event->time), 0);
 }
 
 // False if the event must come again, once the recorder has had its news.
@@ -291,24 +261,28 @@ static struct tracer_self find_self(struct proc *self) {
   return (struct tracer_self){image_fd(image), address - offset};
 }
 
-struct ebpf *ebpf_open(uv_loop_t *loop, const struct clock *clock, double budget, GError **error) {
+struct ebpf *ebpf_open(uv_loop_t *loop, const struct tracee_setup *setup, double budget, GError **error) {
   g_autofree struct ebpf *ebpf = g_new(struct ebpf, 1);
-  *ebpf = (struct ebpf){.loop = loop, .clock = clock, .share = budget != 0 ? budget : DEFAULT_BUDGET};
+  *ebpf =
+      (struct ebpf){.setup = setup, .budget = budget_new(budget != 0 ? MAX(budget, 0) : DEFAULT_BUDGET, 0)};
   g_autoptr(proc_t) self = proc_open(getpid(), NULL);
   const char *problem = NULL;
-  ebpf->tracer = tracer_open(find_self(self), consume, ebpf, &problem);
+  ebpf->tracer = tracer_open(find_self(self), isinf(budget), consume, ebpf, &problem);
   if (!ebpf->tracer) {
     (void)fail(error, "%s", problem);
     return NULL;
   }
-  ebpf->costs = tracer_costs(ebpf->tracer);
+  ebpf->hooks = (struct hooks){.tracer = ebpf->tracer, .loop = loop, .calls = tracer_calls(ebpf->tracer)};
+  ebpf->crew = (struct uprobe_crew){.tracer = ebpf->tracer, .loop = loop, .clock = setup->clock};
+  ebpf->expenses = g_ptr_array_new();
   ebpf->feeds = g_hash_table_new(NULL, NULL);
   return g_steal_pointer(&ebpf);
 }
 
 void ebpf_close(struct ebpf *ebpf) {
   if (!ebpf) return;
-  while (ebpf->jobs) uv_run(ebpf->loop, UV_RUN_ONCE);
+  while (ebpf->crew.jobs || ebpf->hooks.switching) uv_run(ebpf->crew.loop, UV_RUN_ONCE);
+  g_ptr_array_unref(ebpf->expenses);
   tracer_close(ebpf->tracer);
   g_hash_table_unref(ebpf->feeds);
   g_queue_clear_full(&ebpf->held, g_free);
@@ -320,5 +294,5 @@ void ebpf_follow(struct ebpf *ebpf, pid_t pid) {
 }
 
 bool ebpf_is_attaching(const struct ebpf *ebpf) {
-  return ebpf && ebpf->attaching;
+  return ebpf && ebpf->crew.attaching;
 }

@@ -1,4 +1,4 @@
-// Feeds tracees from the eBPF programs.
+// Feeds tracees from the eBPF programs while those fit the budget, and by watching while they do not.
 #pragma once
 
 #include <uv.h>
@@ -6,13 +6,17 @@
 #include "collector/source/feed.h"
 
 // Loads the programs. Uprobes are put on and taken off in the loop's threadpool.
-struct ebpf *ebpf_open(uv_loop_t *loop, const struct clock *clock, double budget, GError **error);
+struct ebpf *ebpf_open(uv_loop_t *loop, const struct tracee_setup *setup, double budget, GError **error);
 // Waits for every uprobe to come off.
 void ebpf_close(struct ebpf *ebpf);
 
 // The process and those that it forks.
 void ebpf_follow(struct ebpf *ebpf, pid_t pid);
-struct feed *ebpf_source_start(struct ebpf *ebpf, struct tracee *tracee);
+// A process that was `named`, and not only matched, is kept in sight whatever that costs its neighbours.
+struct feed *ebpf_source_start(struct ebpf *ebpf, struct tracee *tracee, bool named);
+// Ends each pass: switches what the budget asks for. Returns what the hooks on the waits have cost the
+// machine.
+int64_t ebpf_settle(struct ebpf *ebpf, int64_t ns);
 // Whether some uprobes are still being put on.
 bool ebpf_is_attaching(const struct ebpf *ebpf);
 

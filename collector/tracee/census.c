@@ -3,6 +3,7 @@
 #include "collector/proc/procfs.h"
 #include "collector/sample/glance.h"
 #include "collector/tracee/internal.h"
+#include "collector/tracee/nesting.h"
 #include "collector/tracee/thread.h"
 
 #define LONGEST_GUESS_DELAY_NS (100 * NS_PER_MS)
@@ -40,9 +41,13 @@ static void sight_loop(struct tracee *tracee, pid_t tid, const struct observatio
   enum phase phase = libuv_stack_phase(uv, stack->addresses, stack->count, stack->complete);
   struct loop_facts loop = {.epoll_fd = waits_on}, found;
   enum phase state = PHASE_WAIT;
-  if (run < stack->count && libuv_find_running_loop(uv, stack->stack_pointers[run], &found)) {
+  // A wait that uv_run itself makes names the loop surely; a pointer that lies on the stack may be stale.
+  size_t runs = nesting_count_runs(uv, stack);
+  bool waits_in_run =
+      waits_on >= 0 && runs == 1 && libuv_find_waiting_loop(uv, stack_pointer, waits_on, &found);
+  if (!waits_in_run && runs && libuv_find_running_loop(uv, stack->stack_pointers[run], &found)) {
     loop = found;
-    if (loop.epoll_fd != waits_on) state = PHASE_UNKNOWN;
+    if (loop.epoll_fd != waits_on || runs > 1) state = PHASE_UNKNOWN;
     stack_pointer = stack->stack_pointers[run];
   } else if (waits_on >= 0) {
     if (uv->code && libuv_find_waiting_loop(uv, stack_pointer, waits_on, &found)) loop = found;
@@ -59,6 +64,10 @@ static void sight_loop(struct tracee *tracee, pid_t tid, const struct observatio
   if (state == PHASE_UNKNOWN) thread->monitor.earlier_ns = busy_for_ns(tracee, &loop, observation->time_ns);
   thread->monitor.latest_phase = phase;
   adoption_found(thread, &loop, stack_pointer, state, observation->time_ns);
+  if (waits_on >= 0 && waits_on == thread->facts.epoll_fd) {
+    uint32_t frame = (uint32_t)observation->snapshot.registers[REGISTER_SP];
+    *(state == PHASE_WAIT ? &thread->fold.home_frame : &thread->fold.nested_frame) = frame;
+  }
   if (!thread->ignored) thread_describe_handles(thread);
 }
 

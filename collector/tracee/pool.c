@@ -1,5 +1,6 @@
 #include "collector/tracee/pool.h"
 
+#include "collector/proc/secrets.h"
 #include "collector/tracee/internal.h"
 #include "collector/tracee/thread.h"
 
@@ -32,7 +33,11 @@ static bool read_item(void *tracee, uint64_t item, struct event_queued *event) {
 }
 
 static void on_work(void *tracee, struct work *work) {
+  const char *detail = work->detail;
+  g_autofree char *masked = detail ? secrets_masked_path(detail) : NULL;
+  work->detail = masked;
   rows_write_work(((struct tracee *)tracee)->rows, work);
+  work->detail = detail;
 }
 
 static void on_depth(void *tracee, const struct pool_depth *depth) {

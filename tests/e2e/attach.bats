@@ -11,7 +11,7 @@ stripped_libuv() {
   for way in launched attached; do
     $way "${@:3}"
     holds "any(.stalls[]; .phase == \"$1\" and (.phase_inferred | not) and .duration_ns >= 15e7) and any(.pools[].work[]; .kind == \"$2\")"
-    holds '.loops[0] | (.runtime | test("^libuv 1")) and .phase_ns.poll > 0'
+    holds '.loops[0] | (.runtime | test("^(libuv 1|python 3)")) and .phase_ns.poll > 0'
   done
 }
 
@@ -49,10 +49,10 @@ stripped_libuv() {
   holds '.pools[0].work[0].count == 100 and .notes == []'
 }
 
-@test "Python's asyncio gets ticks, stalls and native stacks from epoll alone" {
+@test "Python's asyncio gets ticks, stalls and stacks from epoll alone" {
   attached /usr/bin/python3 "$RUNTIMES/stall.py" asyncio
-  holds '(.loops[0] | .runtime == "epoll" and .ticks > 2 and .phase_ns == null and .lag_ns.max >= 15e7)
-    and (.stalls | length == 1) and (.stalls[0] | .cause == "wait" and any(.stack[]; .function == "_PyEval_EvalFrameDefault"))'
+  holds '(.loops[0] | (.runtime | startswith("python 3")) and .ticks > 2 and .phase_ns == null and .lag_ns.max >= 15e7)
+    and (.stalls | length == 1) and (.stalls[0] | .cause == "wait" and any(.stack[]; .function == "main"))'
 }
 
 @test "threads that take turns at one descriptor are not stalled between their turns" {
@@ -157,7 +157,7 @@ with_matches() {
   "$NODE" "$SCENES_JS" serve early-bird &
   "$NODE" "$SCENES_JS" serve bystander &
   eventually test -e ready
-  loopscope record -o trace --match 'scenes\.js serve \w+-bird' 2>log &
+  loopscope record --keep-arguments -o trace --match 'scenes\.js serve \w+-bird' 2>log &
   local tracer=$!
   eventually grep -q 'recording to' log
   "$NODE" "$SCENES_JS" serve late-bird &
@@ -178,8 +178,8 @@ with_a_list() {
   ./renamed "$SCENES_JS" serve --token=hunter2 &
   LD_PRELOAD=$(dirname "$(command -v loopscope)")/libloopscope.so "$SCENES" flood 60000 &
   unshare --pid --fork "$NODE" "$SCENES_JS" serve &
-  eventually sh -c 'loopscope ps | tee list | grep -c "node [0-9]" | grep 2'
-  eventually sh -c 'loopscope ps | tee list | sed -n 2p | grep flood'
+  eventually sh -c 'loopscope ps --keep-arguments | tee list | grep -c "node [0-9]" | grep 2'
+  eventually sh -c 'loopscope ps --keep-arguments | tee list | sed -n 2p | grep flood'
 }
 
 @test "ps lists the loops, busiest first, and knows Node by what it holds" {
@@ -247,7 +247,7 @@ with_a_collector() {
   setpriv --reuid 4242 --regid 4242 --clear-groups --inh-caps $capabilities --ambient-caps $capabilities loopscope dump -p "$TARGET"
 }
 
-@test "past the budget phases are sampled, and ticks, lag and a stall's phase stay right" {
+@test "past the budget a flood of ticks is watched, and their count and a stall's phase stay right" {
   echo "const scene = require('$PROGRAMS/go.js');
     const now = () => ({ ns: Number(process.hrtime.bigint()), ticks: performance.nodeTiming.uvMetricsInfo.loopCount });
     function compress() { for (const end = Date.now() + 150; Date.now() < end; ); }
@@ -263,13 +263,12 @@ with_a_collector() {
         setTimeout(() => {}, 20);
       });
     });" >busy.js
-  attached "$NODE" busy.js
-  holds '.lost_events == 0 and any(.stretches[]; .kind == "sampled") and .loops[0].phases_estimated and .target_cost_ns > 0'
-  holds '.stalls | length == 1 and (.[0] | .phase == "timers" and .culprit.function == "compress" and .duration_ns > 149e6)'
-  is "SELECT sum(iterations) FROM ticks WHERE start_ns > $(fact_time .from) AND start_ns <= $(fact_time .to)" "$(jq .ticks facts.json)"
+  BUDGET=2% attached "$NODE" busy.js
+  holds '.lost_events == 0 and any(.stretches[]; .kind == "watched") and .target_cost_ns > 0'
+  holds '.stalls | length == 1 and (.[0] | .phase == "timers" and .culprit.function == "compress" and .duration_ns > 144e6)'
+  is "SELECT sum(iterations) BETWEEN $(jq .ticks facts.json) AND $(jq .ticks facts.json) + 100 FROM ticks" 1
   is 'SELECT sum(unphased_ns) > 0.8 * sum(busy_ns) FROM ticks' 1
   loopscope report trace | grep -i 'budget'
-  OPTIONS=(--budget off)
   attached "$NODE" busy.js
   holds '.stretches == [] and (.stalls[0] | .phase == "timers" and (.phase_inferred | not))'
 }

@@ -52,13 +52,17 @@ async function until(condition, child) {
 const record = (...words) => [loopscope, 'record', '--force', '-o', 'trace', ...words];
 const report = async () => JSON.parse(await run([loopscope, 'report', '--json', 'trace']));
 
+async function startRecording(command) {
+  const tracer = start(command);
+  await until(() => tracer.errors.includes('recording to'), tracer);
+  return tracer;
+}
+
 // Each attaches to a pid and returns the tracer, once it traces.
 const attachers = {
-  async loopscope(pid) {
-    const tracer = start(record('-p', String(pid)));
-    await until(() => tracer.errors.includes('recording to'), tracer);
-    return tracer;
-  },
+  nothing: async () => start(['sleep', '600']),
+  loopscope: (pid, ...options) => startRecording(record(...options, '-p', String(pid))),
+  watching: (pid) => startRecording([`${build}/tests/programs/refuse`, 'bpf', ...record('-p', String(pid))]),
   async bpftrace(pid) {
     const script = fs.readFileSync(path.join(programs, 'phases.bt'), 'utf8').replaceAll('NODE', process.execPath);
     const withTracefs = 'mount -t tracefs none /sys/kernel/tracing && exec bpftrace -B line -e "$0" "$1"';
@@ -115,7 +119,45 @@ const minus = (values, plain) => values.map((value, round) => value - plain[roun
 const percentOver = (values, plain) => values.map((value, round) => 100 * (value / plain[round] - 1));
 const row = (what, measured, target = '') => console.log([what, measured, target].join('\t'));
 
+function showTwins(what, rounds, target) {
+  const all = (name) => rounds.map((round) => round[name]);
+  const share = median(all('tracer'));
+  const plain = Math.round(median(all('plainNs'))).toLocaleString('en-US');
+  const tracer = share >= 0.05 ? `; tracer ${share.toFixed(1)}% of a core` : '';
+  row(`${what} (${plain} ns of CPU each)`, spread(all('percent'), '%', { digits: 1, signed: true }) + tracer, target);
+}
+
+// Of all its threads.
+const cpuNs = (pid) =>
+  fs.readdirSync(`/proc/${pid}/task`).reduce((sum, tid) => sum + parseInt(fs.readFileSync(`/proc/${pid}/task/${tid}/schedstat`, 'utf8')), 0);
+
+// In percent, for each of a few seconds.
+async function coreShare(pid, seconds = 5) {
+  const shares = [];
+  while (shares.length < seconds) {
+    const before = cpuNs(pid);
+    await sleep(1000);
+    shares.push((cpuNs(pid) - before) / 1e7);
+  }
+  return shares;
+}
+
+function idleServers(count) {
+  const idle = 'setInterval(() => {}, 1000); net.createServer().listen(0, "127.0.0.1"); process.stdin.resume().on("end", process.exit)';
+  return [process.execPath, '-e', `for (let n = 1; n < ${count}; n++) child_process.spawn(process.execPath, ["-e", process.argv[1]])`, idle];
+}
+
+// Runs the part that was asked for, or else all of them.
+async function parts(all) {
+  const wanted = process.env.PART;
+  if (wanted && !all[wanted]) {
+    console.error(`the parts are ${Object.keys(all).join(', ')}`);
+    process.exit(wanted === 'list' ? 0 : 2);
+  }
+  for (const part of wanted ? [all[wanted]] : Object.values(all)) await part();
+}
+
 module.exports = {
-  attachers, build, figureOf, interleaved, loopscope, median, minus, percentOver, programs, record, report, row, run, sleep, spread,
-  start, stop, until,
+  attachers, build, coreShare, cpuNs, figureOf, idleServers, interleaved, loopscope, median, minus, parts, percentOver, programs, record,
+  report, row, run, showTwins, sleep, spread, start, stop, until,
 };

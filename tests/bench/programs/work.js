@@ -40,10 +40,10 @@ const kinds = {
     }
     console.log(lengths.sort((a, b) => a - b)[count >> 1]);
   },
-  // COUNT ticks a second, for four seconds.
+  // COUNT ticks a second, for five seconds.
   paced() {
     const timer = setInterval(() => chain(count / 200 - 2), 5);
-    setTimeout(clearInterval, 4000, timer);
+    setTimeout(clearInterval, 5000, timer);
   },
 };
 

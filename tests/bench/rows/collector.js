@@ -1,11 +1,10 @@
 #!/usr/bin/env node
 // How soon loopscope answers, what the collector takes, and how both grow.
 const fs = require('node:fs');
-const { attachers, figureOf, interleaved, loopscope, median, minus, percentOver, programs, record, report, row, run, sleep, spread, start, stop, until } = require('../lib/measure');
+const { attachers, coreShare, figureOf, idleServers, interleaved, loopscope, median, minus, parts, percentOver, programs, record, report, row, run, sleep, spread, start, stop, until } = require('../lib/measure');
 
 const node = process.execPath;
 const work = (...words) => [node, `${programs}/work.js`, ...words.map(String)];
-const cpuNs = (pid) => parseInt(fs.readFileSync(`/proc/${pid}/schedstat`, 'utf8'));
 const peakMegabytes = (pid) => fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)[1] / 1000;
 
 async function milliseconds(action) {
@@ -46,9 +45,7 @@ async function latency() {
 }
 
 async function showCost(what, collector, target) {
-  const before = cpuNs(collector.pid);
-  await sleep(2500);
-  const share = (cpuNs(collector.pid) - before) / 2.5e7;
+  const share = median(await coreShare(collector.pid, 3));
   row(`the collector, ${what}`, `${share.toFixed(1)}% of a core, ${peakMegabytes(collector.pid).toFixed(0)} MB`, target);
 }
 
@@ -63,8 +60,7 @@ async function steadyCost(what, ticks, way, target) {
 }
 
 async function idleCost(way) {
-  const idle = 'setInterval(() => {}, 1000); net.createServer().listen(0, "127.0.0.1"); process.stdin.resume().on("end", process.exit)';
-  const command = [node, '-e', 'for (let n = 0; n < 63; n++) child_process.spawn(process.execPath, ["-e", process.argv[1]])', idle];
+  const command = idleServers(64);
   const child = start(way === 'launched' ? record('--', ...command) : command);
   await sleep(4000);
   const collector = way === 'launched' ? child : await attachers.loopscope(child.pid);
@@ -83,24 +79,19 @@ async function scale(what, command, environment) {
   row(what, `${loops.length} loops, ${(ticks + requests).toLocaleString('en-US')} ticks and requests, ${lost_events} events lost; collector ${each} ns each`, 'none lost');
 }
 
-async function otherWork(what, command) {
-  const results = await interleaved(5, {
-    plain: () => figureOf(command),
-    launched: () => figureOf(command, { before: record('--') }),
-    attached: () => figureOf(command, { attach: attachers.loopscope }),
-    bpftrace: () => figureOf(command, { attach: attachers.bpftrace }),
-  });
-  const change = (way) => spread(percentOver(results[way], results.plain), '%', { digits: 1, signed: true });
-  row(`${what} (${(median(results.plain) / 1e3).toFixed(0)} µs each): time taken`, `launched ${change('launched')}; attached ${change('attached')}; bpftrace ${change('bpftrace')}`);
+async function launchedWork(what, command, target) {
+  const results = await interleaved(11, { plain: () => figureOf(command), launched: () => figureOf(command, { before: record('--') }) });
+  const change = spread(percentOver(results.launched, results.plain), '%', { digits: 1, signed: true });
+  row(`launched: ${what} (${(median(results.plain) / 1e3).toFixed(0)} µs each), time taken`, change, target);
 }
 
-async function main() {
-  await latency();
-  for (const way of ['launched', 'attached']) {
-    await steadyCost('at 10,000 ticks a second', 10000, way, '2%, 64 MB');
-    await steadyCost('at 100 ticks a second', 0, way);
-    await idleCost(way);
-  }
+async function steadyCosts(way) {
+  await steadyCost('at 10,000 ticks a second', 10000, way, '2%, 64 MB');
+  await steadyCost('at 100 ticks a second', 0, way);
+  await idleCost(way);
+}
+
+async function crowds() {
   const many = (count) => ['sh', '-c', `for i in $(seq ${count}); do "$@" & done; wait`, 'sh'];
   const threads = 'for (let n = 0; n < 256; n++) new (require("worker_threads").Worker)(process.argv[1], { eval: true })';
   const paced = 'let n = 2000; const t = setInterval(() => n-- || clearInterval(t), 1)';
@@ -108,8 +99,13 @@ async function main() {
   await scale('64 busy processes', [...many(64), ...work('ticks', 50000)]);
   await scale('256 loops in one process', [node, '-e', threads, paced]);
   await scale('1,024 pool workers', work('hashes', 102400), { UV_THREADPOOL_SIZE: '1024' });
-  await otherWork('small file reads', work('reads', 32000));
-  await otherWork('spawning children', work('children', 1000));
 }
 
-main();
+parts({
+  latency,
+  launched: () => steadyCosts('launched'),
+  attached: () => steadyCosts('attached'),
+  crowds,
+  reads: () => launchedWork('small file reads', work('reads', 32000), '+10%'),
+  children: () => launchedWork('spawning children', work('children', 600)),
+});

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // What one tick, one request and one stall cost the traced program, and what they cost the collector.
 const fs = require('node:fs');
-const { attachers, build, figureOf, interleaved, median, minus, percentOver, programs, record, report, row, spread } = require('../lib/measure');
+const { attachers, build, figureOf, interleaved, median, minus, parts, percentOver, programs, record, report, row, spread } = require('../lib/measure');
 
 const launched = { before: record('--') };
 const added = (results, way) => spread(minus(results[way], results.plain), ' ns', { signed: true });
@@ -27,7 +27,7 @@ async function inC() {
   });
   row(`an empty tick in C (${median(results.plain).toFixed(0)} ns): launched`, `${added(results, 'launched')}, ${lost} events lost`, '150 ns');
   row('the same, with the library and no collector', added(results, 'unheard'), '20 ns');
-  row('the same, attached', added(results, 'attached'), '800 ns');
+  row('the same, attached, with no counters to watch', added(results, 'attached'), '800 ns');
   row('events that the collector stores', spread(rates, ' million a CPU second', { digits: 1 }), '10 million');
 
   const requests = [`${build}/tests/bench/ticks`, 'work', '500000'];
@@ -41,7 +41,6 @@ async function inNode() {
   let lost = 0;
   const results = await interleaved(5, {
     plain: () => figureOf(work('ticks', TICKS)),
-    attached: () => figureOf(work('ticks', TICKS), { attach: attachers.loopscope }),
     bpftrace: () => figureOf(work('ticks', TICKS / 6), { attach: attachers.bpftrace }),
     traceEvents: () => figureOf(work('ticks', TICKS / 6), { environment: { NODE_OPTIONS: '--trace-event-categories node.environment' } }),
     async launched() {
@@ -52,8 +51,7 @@ async function inNode() {
       return ns;
     },
   });
-  row(`an empty tick in Node (${median(results.plain).toFixed(0)} ns): launched`, `${added(results, 'launched')}, ${lost} events lost`, '150 ns');
-  row('the same, attached', added(results, 'attached'), '800 ns');
+  row(`an empty tick in Node (${median(results.plain).toFixed(0)} ns): launched`, `${added(results, 'launched')}, ${lost} events lost`, '90 ns');
   row('the same, under bpftrace', added(results, 'bpftrace'));
   row("the same, with Node's trace events", added(results, 'traceEvents'));
   row('the trace of those ticks', spread(bytes, ' bytes a tick', { digits: 1 }), '16');
@@ -73,4 +71,4 @@ async function stalls() {
   row('the same, sampled by the library', growth('itself'), '2%');
 }
 
-inC().then(inNode).then(stalls);
+parts({ c: inC, node: inNode, stalls });
