@@ -63,27 +63,32 @@ struct painter {
   struct grid grid;
   struct vitals *columns;
   struct vitals before;
+  unsigned totals;  // a bit for each vital that is one
 };
+
+static int64_t growth_in_a_second(int64_t from, int64_t to, double seconds) {
+  return from < 0 || to < from || seconds <= 0
+             ? UNMEASURED
+             : (int64_t)MIN((double)(to - from) / seconds + 0.5, (double)LATEST_NS);
+}
 
 // Paints the time from the reading before until this one.
 static bool paint_reading(void *context, const struct vitals *vitals) {
   struct painter *painter = context;
-  const struct vitals before = painter->before;
+  struct vitals shown = painter->before;
   painter->before = *vitals;
-  if (before.time_ns < 0) return true;
-  int64_t length_ns = vitals->time_ns - before.time_ns;
-  struct column_span span =
-      grid_span(painter->grid, before.time_ns, before.time_ns + MIN(length_ns, READING_LASTS_NS));
-  for (int vital = 0; vital < VITAL_COUNT && span.first < span.last; vital++) {
-    int64_t value = before.value[vital];
-    if (vital_is_total(vital) && value >= 0) {
-      bool grew = vitals->value[vital] >= value && length_ns > 0;
-      value = grew ? (int64_t)MIN((__int128)(vitals->value[vital] - value) * NS_PER_S / length_ns, LATEST_NS)
-                   : UNMEASURED;
-    }
-    for (size_t i = span.first; i < span.last; i++)
-      painter->columns[i].value[vital] = MAX(painter->columns[i].value[vital], value);
+  if (shown.time_ns < 0) return true;
+  int64_t length_ns = vitals->time_ns - shown.time_ns;
+  for (unsigned rest = painter->totals; rest; rest &= rest - 1) {
+    int vital = __builtin_ctz(rest);
+    shown.value[vital] =
+        growth_in_a_second(shown.value[vital], vitals->value[vital], (double)length_ns / NS_PER_S);
   }
+  struct column_span span =
+      grid_span(painter->grid, shown.time_ns, shown.time_ns + MIN(length_ns, READING_LASTS_NS));
+  for (size_t i = span.first; i < span.last; i++)
+    for (int vital = 0; vital < VITAL_COUNT; vital++)
+      painter->columns[i].value[vital] = MAX(painter->columns[i].value[vital], shown.value[vital]);
   return true;
 }
 
@@ -93,6 +98,8 @@ void trace_vital_columns(struct trace *trace, int64_t process, struct grid grid,
     columns[i].time_ns = column_range(grid, i).from_ns;
   }
   struct painter painter = {grid, columns, .before.time_ns = UNMEASURED};
+  for (int vital = 0; vital < VITAL_COUNT; vital++)
+    painter.totals |= (unsigned)vital_is_total(vital) << vital;
   struct range range = grid_range(grid);
   trace_visit_vitals(trace, process,
                      (struct range){range.from_ns - READING_LASTS_NS, range.to_ns + READING_LASTS_NS},

@@ -2,6 +2,7 @@
 # The trace's size, and the CPU time of writing, querying, reporting and exporting it.
 set -euo pipefail
 PATH=$(realpath "$BUILD"):$(realpath "$BUILD")/tests/tools:$PATH
+programs=$(realpath "$(dirname "$0")/../../programs")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -45,3 +46,22 @@ done
 seconds=$(cpu_seconds loopscope export -f perfetto --to 2m large)
 bytes=$(loopscope export -f perfetto --to 2m large | wc -c)
 row 'export -f perfetto' "$(calculate "$bytes / 1e6 / $seconds" 0) MB a second" '200 MB'
+
+synthetic-trace --everything --ticks 3000000 --loops 1 --stalls 0 --work 0 --duration 2h sampled
+samples=$(loopscope sql --csv sampled 'SELECT count(*) FROM profile' | tail -1)
+row 'profile, summing an hour of samples' "$(calculate "$(time-trace profile sampled) * 360000 / $samples") ms" '50 ms'
+
+# A real server under load. New stacks grow rarer with time, so scaling half a minute up errs on the high side.
+node "$programs/express-server.js" &
+server=$!
+trap 'kill "$server"; rm -rf "$scratch"' EXIT
+until [[ -s port ]]; do sleep 0.1; done
+node -e 'const get = () => http.get(process.argv[1], (reply) => reply.resume().on("end", get)).on("error", () => {});
+  for (let i = 0; i < 16; i++) get();
+  setTimeout(process.exit, 31000)' "http://127.0.0.1:$(<port)/" &
+loopscope record -d 30s -o served -p "$server" 2>/dev/null
+wait $!
+hourly='SELECT 360000.0 * (sum(length(data)) + (SELECT sum(length(data)) FROM calls)) / sum(count) FROM blocks WHERE series = 30'
+frames=$(sqlite3 served "SELECT sum(pgsize) FROM dbstat WHERE name = 'frames'")
+row "trace, an hour's profile of Express at 100 samples a second" "$(calculate "($(sqlite3 served "$hourly") + $frames) / 1e6") MB" '5 MB'
+row "writer, a sample's stack" "$(time-trace stacks served copy) us" '5 us'

@@ -35,7 +35,7 @@ press() {
 
 # The first spreads its ticks over a day, and the second is a loop that never rests.
 for duration in 24h 60s; do
-  "$BUILD/tests/tools/synthetic-trace" --ticks 50000000 --duration $duration --stalls 200 --work 200000 "$scratch/$duration"
+  "$BUILD/tests/tools/synthetic-trace" --everything --ticks 50000000 --duration $duration --stalls 200 --work 200000 "$scratch/$duration"
   view "$scratch/$duration"
   row "viewer, 50M ticks in $duration: first frame" "$(ms "$(cpu_us)")" '100 ms'
   worst=0
@@ -46,7 +46,7 @@ for duration in 24h 60s; do
     done
   done
   row "viewer, 50M ticks in $duration: slowest move or zoom" "$(ms $worst)" '16 ms'
-  for key in 2 3 Enter 4 5; do press $key; done
+  for key in 2 3 Enter 4 5 6 7; do press $key; done
   row "viewer, 50M ticks in $duration: memory" "$(awk '/VmHWM/ { printf "%.1f MB", $2 * 1024 / 1e6 }' "/proc/$pid/status")" '64 MB'
   rm "$scratch/$duration"
   screen new-session -d -s "after-$duration" \; kill-session -a -t "after-$duration"

@@ -46,13 +46,13 @@ static void add_frame(struct table *table, const struct stack_row *row, int64_t 
                 culprit              ? COLOUR_STALL | STYLE_BOLD
                 : frame->application ? COLOUR_PLAIN
                                      : COLOUR_FAINT);
-  g_autofree char *function = row->folded ? folding_row_text(row, true) : wording_function(frame);
+  g_autofree char *function = row->folded ? g_strdup_printf("(%s)", format_counted(row->folded, "frame").text)
+                                          : wording_function(frame);
   g_autofree char *name = g_strconcat(function, frame->awaiting && !row->folded ? " (awaiting)" : "",
                                       culprit ? " ◀ culprit" : "", NULL);
   table_add_text(table, name);
   g_autofree char *source = row->folded ? NULL : wording_source(frame, true);
-  g_autofree char *place =
-      source && frame->package ? g_strconcat(frame->package, " ", source, NULL) : g_strdup(source);
+  g_autofree char *place = frame->package ? g_strconcat(frame->package, " ", source, NULL) : g_strdup(source);
   table_add_text(table, place);
 }
 
