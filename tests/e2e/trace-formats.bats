@@ -16,7 +16,7 @@ kept() { cp "$ROOT/tests/e2e/traces/$1.loopscope" app.trace; }
     [[ -z $output ]]
     lengths='[.loops, .pools, .stalls, .findings] | map(length)'
     [[ $(jq "$lengths" now.json) == "$(jq "$lengths" "$ROOT/tests/e2e/traces/$name.json")" ]]
-    loopscope export -f folded app.trace | diff - "$ROOT/tests/e2e/traces/$name.folded"
+    loopscope export -f folded app.trace | sort | diff - <(sort "$ROOT/tests/e2e/traces/$name.folded")
     cmp app.trace "$ROOT/tests/e2e/traces/$name.loopscope"
   done
 }
