@@ -72,11 +72,20 @@ static void find_occasion(struct blame *blame) {
     blame->task = share->sample->facts.task;
 }
 
+// A collection that is counted with its maker shows little of that.
+static uint64_t by_own_cause(const struct share *share) {
+  return share->cause == share->sample->cause ? by_rule(share) : 0;
+}
+
 struct blame blame_find(const GArray *shares, double least_share) {
   GArray *guilty = find_guilty(shares, least_share);
   struct blame blame = {.guilty = guilty ? guilty : g_array_copy((GArray *)shares)};
   const struct share *typical = shares_heaviest(blame.guilty, by_line, NULL);
   if (!typical) return blame;
+  g_autoptr(GArray) on_line = shares_like(blame.guilty, by_line, typical);
+  const struct share *direct = shares_heaviest(on_line, by_own_cause, NULL);
+  g_autoptr(GArray) telling = direct ? shares_like(on_line, by_own_cause, direct) : g_array_ref(on_line);
+  typical = shares_most_typical(telling);
   blame.typical = typical->sample;
   blame.culprit = guilty ? &typical->frame->frame : NULL;
   blame.awaited = awaited_package(shares_heaviest(blame.guilty, by_awaited, NULL));

@@ -87,6 +87,16 @@ bool evidence_shows_outside(const struct evidence *evidence) {
   return evidence->outside_samples >= FEWEST_OUTSIDE_SAMPLES && !evidence->inside_samples;
 }
 
+bool evidence_shows_starting(const struct evidence *evidence) {
+  int64_t lead = 0;
+  for (guint index = 0; evidence->groups && index < evidence->groups->len; index++) {
+    const struct evidence_group *group = &g_array_index(evidence->groups, struct evidence_group, index);
+    lead +=
+        sample_has_mark(group->sample, group->sample->stacked, MARK_STARTS) ? group->count : -group->count;
+  }
+  return lead > 0;
+}
+
 bool evidence_shows_parking(const struct evidence *evidence) {
   for (guint index = 0; evidence->groups && index < evidence->groups->len; index++) {
     const struct sample *sample = g_array_index(evidence->groups, struct evidence_group, index).sample;

@@ -54,6 +54,8 @@ int64_t evidence_accounted_ns(const struct evidence *evidence);
 double evidence_state_share(const struct evidence *evidence, enum thread_state state);
 // Whether several samples all show that the thread is outside uv_run.
 bool evidence_shows_outside(const struct evidence *evidence);
+// Whether most samples show a server that is starting inside its loop.
+bool evidence_shows_starting(const struct evidence *evidence);
 // Whether a sample shows it waiting as a worker does between jobs.
 bool evidence_shows_parking(const struct evidence *evidence);
 // Whether there are several pairs, and nearly all of them differ.

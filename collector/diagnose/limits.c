@@ -51,14 +51,18 @@ static bool pages(const struct limit_spell *spell, const struct strain *before, 
          share_of_time(now->paging_ns - before->paging_ns, before, now) >= PAGING_SHARE;
 }
 
+static bool unsent_grows(const struct strain *before, const struct strain *now) {
+  return now->fullest_unsent_bytes > before->fullest_unsent_bytes &&
+         (!before->fullest_unsent_bytes || now->fullest_fd == before->fullest_fd);
+}
+
 // One large reply is queued at once and then drains. A backlog keeps growing.
 static bool piles_up(const struct limit_spell *spell, const struct strain *before, const struct strain *now) {
-  return now->fullest_unsent_bytes >= LEAST_UNSENT_BYTES &&
-         (spell->confirmed || now->fullest_unsent_bytes > before->fullest_unsent_bytes);
+  return now->fullest_unsent_bytes >= LEAST_UNSENT_BYTES && (spell->confirmed || unsent_grows(before, now));
 }
 
 static char *bytes_text(int64_t bytes) {
-  return g_strdup_printf("%.0f MB", (double)bytes / (1 << 20));
+  return g_strdup_printf("%.0f MB", (double)bytes / 1e6);
 }
 
 static char *describe_descriptors(const struct limit_spell *spell) {
@@ -139,8 +143,7 @@ struct verdict limit_verdict(const struct limit_spell *spell, enum limit limit, 
 bool strain_is_alarming(const struct strain *before, const struct strain *now) {
   double heap = heap_share(now), rise = heap - heap_share(before);
   return heap >= TIGHT_HEAP || (heap_share(before) > 0 && heap + 2 * rise >= ALARMING_HEAP && rise > 0.01) ||
-         (now->fullest_unsent_bytes >= LEAST_UNSENT_BYTES / 4 &&
-          now->fullest_unsent_bytes > before->fullest_unsent_bytes);
+         (now->fullest_unsent_bytes >= LEAST_UNSENT_BYTES / 4 && unsent_grows(before, now));
 }
 
 bool limit_verdict_on_death(const struct strain *last, struct death death, const struct setting *setting,

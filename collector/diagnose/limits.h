@@ -6,9 +6,11 @@
 // One reading. A figure that is not known is UNMEASURED.
 struct strain {
   struct vitals vitals;
-  int64_t paging_ns;             // a total, on its loops' threads; estimated from samples
-  int64_t dying_ns;              // the same for the runtime's own out-of-memory handler
-  int64_t fullest_unsent_bytes;  // for one peer
+  int64_t paging_ns;  // a total, on its loops' threads; estimated from samples
+  int64_t dying_ns;   // the same for the runtime's own out-of-memory handler
+  // The connection for which the program has queued the most.
+  int64_t fullest_unsent_bytes;
+  int fullest_fd;
 };
 
 enum limit { LIMIT_DESCRIPTORS, LIMIT_HEAP, LIMIT_PAGING, LIMIT_UNSENT, LIMIT_COUNT };

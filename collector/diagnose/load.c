@@ -70,7 +70,8 @@ bool load_spell_judge(const struct load_spell *spell, const struct evidence *evi
   bool spins = spell->spinning_ns >= BUSY_NS && 2 * spell->spinning_ns > spell->length_ns;
   return (spins &&
           judge_as(CAUSE_SPINNING,
-                   g_strdup_printf("it turned %.0f times a second, and read and wrote nothing", turns),
+                   g_strdup_printf("it turned %.0f thousand times a second, and read and wrote nothing",
+                                   turns / 1000),
                    evidence, setting, verdict)) ||
          (spell->longest_saturated_ns >= SATURATED_NS &&
           judge_as(CAUSE_LOOP_SATURATED, g_strdup_printf("%d%% busy, with I/O waiting", busy), evidence,

@@ -128,7 +128,8 @@ struct jam_verdict pool_jam_verdict(const struct pool_jam *jam) {
 
   GString *detail = g_string_new(NULL);
   if (jam->only_lookups) {
-    g_string_printf(detail, "the %d workers that lookups may use", (pool->threads + 1) / 2);
+    int32_t allowed = (pool->threads + 1) / 2;
+    g_string_printf(detail, "the %d worker%s that lookups may use", allowed, allowed == 1 ? "" : "s");
   } else {
     g_string_assign(detail, "the workers");
     if (pool->threads != UNMEASURED)

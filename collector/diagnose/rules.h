@@ -35,6 +35,7 @@ enum mark {
   MARK_HANDS_ON = 1 << 3,    // lies between such a queue and its callback
   MARK_PARKS = 1 << 4,       // is how a worker thread waits for its next job
   MARK_HELPER = 1 << 5,      // of a dependency that only runs other code, as a compiler's helpers do
+  MARK_STARTS = 1 << 6,      // is how a server loads or unloads its application, while it serves nobody
   MARK_OWN = 1 << 8,
 };
 

@@ -76,7 +76,7 @@ double shares_total(const GArray *shares) {
 
 struct tally {
   double sum;
-  const struct share *share;
+  const struct share *share, *scored;
 };
 
 static struct tally *tally_of(GHashTable *tallies, uint64_t key) {
@@ -115,17 +115,40 @@ GArray *shares_unlike(const GArray *shares, share_key *key, const struct share *
   return select_shares(shares, key, key(like), false);
 }
 
-GArray *shares_common_frame(const GArray *shares,
-                            bool (*eligible)(const struct sample *sample, size_t index)) {
-  g_autoptr(GHashTable) under = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+static GHashTable *sum_under_functions(const GArray *shares, frame_test *eligible) {
+  GHashTable *under = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   EACH (struct share, each, shares) {
     for (size_t index = 0; index < each->sample->frame_count; index++) {
-      struct tally *tally =
-          eligible(each->sample, index) ? tally_of(under, each->sample->frames[index]->function) : NULL;
+      struct tally *tally = !eligible || eligible(each->sample, index)
+                                ? tally_of(under, each->sample->frames[index]->function)
+                                : NULL;
       // A function that recurses counts once.
-      if (tally && tally->share != each) *tally = (struct tally){tally->sum + each->share, each};
+      if (tally && tally->share != each)
+        *tally = (struct tally){.sum = tally->sum + each->share, .share = each};
     }
   }
+  return under;
+}
+
+// Each function that most have counts for a sample, and each that few have counts against it.
+const struct share *shares_most_typical(const GArray *shares) {
+  g_autoptr(GHashTable) under = sum_under_functions(shares, NULL);
+  double half = shares_total(shares) / 2;
+  struct tally best = {0};
+  EACH (struct share, each, shares) {
+    double score = each->share;
+    for (size_t index = 0; index < each->sample->frame_count; index++) {
+      struct tally *tally = tally_of(under, each->sample->frames[index]->function);
+      if (tally->scored != each) score += tally->sum - half;
+      tally->scored = each;
+    }
+    if (!best.share || score > best.sum) best = (struct tally){.sum = score, .share = each};
+  }
+  return best.share;
+}
+
+GArray *shares_common_frame(const GArray *shares, frame_test *eligible) {
+  g_autoptr(GHashTable) under = sum_under_functions(shares, eligible);
   // Functions that each have a majority call one another, so the innermost has the smallest.
   double half = shares_total(shares) / 2, least = 0;
   uint64_t function = 0;

@@ -25,7 +25,9 @@ GArray *shares_like(const GArray *shares, share_key *key, const struct share *li
 GArray *shares_unlike(const GArray *shares, share_key *key, const struct share *like);
 // Those that run under the innermost function that has most of them under it, each with its frame of that
 // function. Only frames that are `eligible` are considered. It is empty if there is no such function.
-GArray *shares_common_frame(const GArray *shares,
-                            bool (*eligible)(const struct sample *sample, size_t index));
+typedef bool frame_test(const struct sample *sample, size_t index);
+GArray *shares_common_frame(const GArray *shares, frame_test *eligible);
+// The one whose stack is most like the others, or NULL.
+const struct share *shares_most_typical(const GArray *shares);
 
 share_key by_cause, by_rule, by_function, by_line;

@@ -6,7 +6,9 @@
 // Over all its loops. A figure that is not known is UNMEASURED.
 struct holdings {
   int64_t connections, unsent_bytes, timers;
-  int64_t fullest_unsent_bytes;  // for one peer
+  // The connection for which the program has queued the most.
+  int64_t fullest_unsent_bytes;
+  int fullest_fd;
   char fullest_peer[128];
 };
 

@@ -84,7 +84,9 @@ static enum cause write_span(struct thread *thread, const struct span *span, boo
   struct episode *episode = &inquiry->row.episode;
   g_auto(scoped_verdict) verdict = diagnose(thread, inquiry, span->end_ns);
   bool parked = thread->tid != thread->tracee->pid && evidence_shows_parking(&inquiry->evidence);
-  episode->kind = parked ? EPISODE_PARKED : span->kind;
+  episode->kind = parked                                        ? EPISODE_PARKED
+                  : evidence_shows_starting(&inquiry->evidence) ? EPISODE_STARTUP
+                                                                : span->kind;
   episode->began_earlier = span->began_earlier;
   episode->phase = 0;
   for (enum phase phase = 0; phase < PHASE_STATES; phase++)

@@ -10,16 +10,26 @@ static bool is_one_of(const char *operation, const char *const *names) {
 }
 
 static char *for_dependency(const struct circumstances *circumstances) {
-  return g_strdup_printf("Give %s less to do at once, such as a page of rows at a time%s.",
+  return g_strdup_printf("Give %s less to do at once, such as a page of the data in each tick%s.",
                          circumstances->package,
                          circumstances->on_main_thread ? ", or call it in a Worker" : "");
+}
+
+// Some operations are slow only in a known way of misusing them. NULL for any other.
+static char *for_misuse(const struct circumstances *circumstances) {
+  const char *operation = circumstances->package ? NULL : circumstances->operation;
+  if (operation && g_str_has_prefix(operation, "new Intl."))
+    return g_strdup_printf("Build the %s once, and use it again.", operation + strlen("new "));
+  if (g_strcmp0(operation, "Buffer.concat") != 0) return NULL;
+  return g_strdup(
+      "Buffer.concat copies all that it is given: keep the chunks in an array, and join them once.");
 }
 
 static char *for_computing(const struct circumstances *circumstances) {
   if (circumstances->package) return for_dependency(circumstances);
   if (!circumstances->has_culprit) return NO_ADVICE;
-  if (circumstances->operation && g_str_has_prefix(circumstances->operation, "new Intl."))
-    return g_strdup_printf("Build the %s once, and use it again.", circumstances->operation + strlen("new "));
+  char *known = for_misuse(circumstances);
+  if (known) return known;
   return g_strdup(
       circumstances->on_main_thread
           ? "Move this computing to a Worker, or cut it into slices with setImmediate."
@@ -103,10 +113,8 @@ char *node_advise(const struct circumstances *circumstances) {
                                  circumstances->package)
                : NO_ADVICE;
   case CAUSE_LOOP_BUSY:
-    return circumstances->operation && g_str_has_prefix(circumstances->operation, "new Intl.") &&
-                   !circumstances->package
-               ? for_computing(circumstances)
-               : NULL;
+  case CAUSE_LOOP_SATURATED:
+    return for_misuse(circumstances);
   case CAUSE_HEAP_LIMIT:
     return g_strdup(
         "Find what keeps growing, with a heap snapshot; or if it needs this much, raise the limit "

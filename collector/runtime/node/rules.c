@@ -71,7 +71,7 @@ static bool is_in_async_hook(const struct sample *sample) {
   return sample_has_mark(sample, sample->callees, MARK_HOOKS);
 }
 
-#define JSON_ADVICE "Parse or build smaller documents, such as a page of rows at a time."
+#define JSON_ADVICE "Parse or build smaller documents, one in each tick, or do it in a Worker."
 #define LOAD_ADVICE "Load these modules at start-up, before serving."
 
 static const struct rule rules[] = {
@@ -156,16 +156,40 @@ static char *name_builtin(const char *function) {
   return NULL;
 }
 
+// What a method belongs to, for those of Node's whose names are a bare word.
+static const char *owner_of(const char *file) {
+  static const struct {
+    const char *files, *owner;
+  } owners[] = {{"node:buffer", "Buffer"},
+                {"node:internal/encoding", "TextDecoder"},
+                {"node:_http|node:internal/http", "http"},
+                {"node:net", "socket"},
+                {"node:internal/streams/", "stream"},
+                {"node:internal/crypto/hash", "hash"},
+                {"node:internal/crypto/cipher", "cipher"},
+                {"node:internal/console/", "console"},
+                {"node:internal/perf/|node:perf_hooks", "performance"},
+                {"node:events", "emitter"},
+                {"node:path", "path"},
+                {"node:querystring", "querystring"},
+                {"node:internal/util/inspect", "util"}};
+  for (size_t index = 0; index < G_N_ELEMENTS(owners); index++)
+    if (holds_any(file, owners[index].files)) return owners[index].owner;
+  return NULL;
+}
+
 static char *name_operation(const struct frame *frame) {
   const char *name = frame->function;
   if (frame->kind == FRAME_NATIVE)
     return holds_any(name, "Builtins_|v8::|node::inspector::") ? name_builtin(name) : g_strdup(name);
   const char *dot = strrchr(name, '.');
   if (dot) name = dot + 1;
-  // Accessors, wrappers and a compiler's helpers say nothing of the work.
+  // Accessors, wrappers and private helpers say nothing of the work.
   static const char *const empty[] = {"get",     "set",     "value",      "exports", "default", "fn",
                                       "wrapper", "wrapped", "deprecated", "",        NULL};
-  return g_strv_contains(empty, name) || g_str_has_prefix(name, "__") ? NULL : g_strdup(name);
+  if (g_strv_contains(empty, name) || g_str_has_prefix(name, frame->package ? "__" : "_")) return NULL;
+  const char *owner = strpbrk(name, G_CSET_A_2_Z) ? NULL : owner_of(frame->file);
+  return owner ? g_strconcat(owner, ".", name, NULL) : g_strdup(name);
 }
 
 const struct rulebook node_rulebook = {rules, G_N_ELEMENTS(rules), mark, name_operation, node_advise};
