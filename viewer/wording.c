@@ -75,6 +75,13 @@ char *wording_loop(struct trace *trace, int64_t process_id, int64_t loop_id) {
   return text_finish(text);
 }
 
+char *wording_place(struct trace *trace, const struct episode *episode) {
+  const struct process *process = trace_process(trace, episode->process);
+  bool of_process =
+      process && !episode->loop && g_strcmp0(episode->cause, cause_name(CAUSE_POOL_SATURATED)) != 0;
+  return of_process ? wording_process(process) : wording_loop(trace, episode->process, episode->loop);
+}
+
 // uvloop runs them from an idle handle, and "idle" would read as doing nothing.
 bool phase_runs_tasks(const struct process *process, enum phase phase) {
   return phase == PHASE_IDLE && process && process->runtime &&
@@ -131,8 +138,8 @@ const char *wording_cause(const char *cause) {
       [CAUSE_WAIT] = "sleeping or waiting for a lock",
       [CAUSE_CPU_STARVED] = "waiting for a CPU",
       [CAUSE_STOPPED] = "stopped by a signal or a debugger",
-      [CAUSE_PAGING] = "waiting for memory to be read from disk",
-      [CAUSE_HEAP_LIMIT] = "running out of memory",
+      [CAUSE_PAGING] = "memory had to be read back from disk",
+      [CAUSE_HEAP_LIMIT] = "memory was running out",
       [CAUSE_UNKNOWN] = "not known",
       [CAUSE_POOL_SATURATED] = "work queued because every thread of the pool was taken",
       [CAUSE_LOOP_SATURATED] = "the loop had more work than it could keep up with",
@@ -179,23 +186,29 @@ char *wording_waiting(int64_t connections) {
                          : NULL;
 }
 
+// The whole of a long pattern or path is in the evidence, or in JSON.
+static char *describe_operation(const struct part *part) {
+  enum { LONGEST_DETAIL = 64 };
+  const char *meaning = wording_cause(part->cause);
+  if (!has(part->detail)) return text_safe(meaning ? meaning : part->cause);
+  g_autofree char *detail = text_safe(part->detail);
+  if (g_utf8_strlen(detail, -1) <= LONGEST_DETAIL) return g_steal_pointer(&detail);
+  return g_strdup_printf("%.*s...", (int)(g_utf8_offset_to_pointer(detail, LONGEST_DETAIL - 3) - detail),
+                         detail);
+}
+
 char *wording_part(struct trace *trace, const struct part *part, const struct frame *culprit) {
   const struct frame *own = trace_frame(trace, part->culprit);
-  const char *meaning = wording_cause(part->cause);
-  bool computing = g_strcmp0(part->cause, cause_name(CAUSE_CPU)) == 0;
+  g_autofree char *operation = describe_operation(part);
   GString *text = g_string_new(NULL);
   if (g_strcmp0(part->cause, cause_name(CAUSE_GC)) == 0)
-    g_string_append(text, meaning);
-  else if (has(part->package) && (has(part->detail) || !computing))
-    g_string_printf(text, "%s (%s)", part->package,
-                    has(part->detail) ? part->detail
-                    : meaning         ? meaning
-                                      : part->cause);
+    g_string_append(text, wording_cause(part->cause));
+  else if (!has(part->package))
+    g_string_append(text, operation);
+  else if (has(part->detail) || g_strcmp0(part->cause, cause_name(CAUSE_CPU)) != 0)
+    g_string_printf(text, "%s (%s)", part->package, operation);
   else
-    g_string_append(text, has(part->package)  ? part->package
-                          : has(part->detail) ? part->detail
-                          : meaning           ? meaning
-                                              : part->cause);
+    g_string_append(text, part->package);
   // Nested nameless functions on one line would read as the same, so they count as it.
   g_autofree char *own_text = own ? wording_frame(own, false) : NULL,
                   *culprit_text = culprit ? wording_frame(culprit, false) : NULL;
@@ -259,7 +272,7 @@ char *wording_length(struct trace *trace, const struct episode *episode) {
 }
 
 char *wording_episode(struct trace *trace, const struct episode *episode) {
-  g_autofree char *loop = wording_loop(trace, episode->process, episode->loop);
+  g_autofree char *loop = wording_place(trace, episode);
   g_autofree char *culprit = wording_culprit(trace_frame(trace, episode->culprit), episode->package, false);
   g_autofree char *purpose = wording_purpose(trace, episode), *waiting = wording_waiting(episode->waiting);
   GString *text = g_string_new(NULL);

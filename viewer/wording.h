@@ -15,6 +15,8 @@ char *wording_request(const struct request *request);        // "GET /shops/:sho
 char *wording_process(const struct process *process);  // "shop-api (pid 4121)", or "pid 4121" with no name
 // "shop-api (pid 4121) main". Loop 0 is the process's pool.
 char *wording_loop(struct trace *trace, int64_t process, int64_t loop);
+// An episode's loop, or with none its pool or its whole process.
+char *wording_place(struct trace *trace, const struct episode *episode);
 
 bool phase_runs_tasks(const struct process *process, enum phase phase);  // Python's; `process` may be NULL
 // A phase in a word: its name, or "tasks" for the one in which a process runs Python's. `process` may be

@@ -148,3 +148,20 @@ Test(report_words, a_long_template_loses_its_arguments) {
   finish_at(100);
   says("Stack: std::_Rb_tree<...>::erase /usr/bin/node");
 }
+
+Test(report_words, a_fault_of_a_whole_process_is_not_its_pools) {
+  begin();
+  write_episode((struct episode){0, EPISODE_FAULT, process.id, 0, 0, MS(900), .phase = PHASE_UNKNOWN,
+                                 .cause = "descriptor-limit"});
+  const struct vital_reading { int64_t ms, descriptors; } readings[] = {{0, 20}, {500, 100}, {900, 60}};
+  for (size_t i = 0; i < G_N_ELEMENTS(readings); i++) {
+    struct vitals vitals = {MS(readings[i].ms)};
+    for (int vital = 0; vital < VITAL_COUNT; vital++) vitals.value[vital] = UNMEASURED;
+    vitals.value[VITAL_DESCRIPTORS] = readings[i].descriptors;
+    vitals.value[VITAL_DESCRIPTOR_LIMIT] = 100;
+    trace_write_vitals(writer, process.id, &vitals);
+  }
+  finish_at(1000);
+  says("1 spell of 900ms. Where: pid 10 When:");
+  says("Vitals - pid 10: descriptors rose from 20 to 60, peak 100, limit 100.");
+}

@@ -119,7 +119,7 @@ static char *describe_places(const struct overview *overview, const struct findi
     const struct episode *episode = overview_episode(overview, *id);
     bool is_new = g_hash_table_add(seen, GSIZE_TO_POINTER(episode->loop ? episode->loop : -episode->process));
     if (!is_new || g_hash_table_size(seen) > MOST_PLACES) continue;
-    g_autofree char *place = wording_loop(overview->trace, episode->process, episode->loop);
+    g_autofree char *place = wording_place(overview->trace, episode);
     g_string_append_printf(text, "%s%s", text->len ? ", " : "", place);
   }
   if (g_hash_table_size(seen) > MOST_PLACES)

@@ -18,8 +18,9 @@ static const struct level {
     {VITAL_TIMERS, VITAL_COUNT, "timers", format_count, false},
 };
 
+// By a fifth, and for a count by more than a few.
 static bool is_well_above(int64_t value, int64_t other) {
-  return (double)value > 1.2 * (double)other;
+  return (double)value > 1.2 * (double)other + 3;
 }
 
 static void append_level(GString *text, const struct level *level, const struct vital_extremes *all) {
