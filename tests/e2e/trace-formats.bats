@@ -5,6 +5,8 @@
 load trace
 
 kept() { cp "$ROOT/tests/e2e/traces/$1.loopscope" app.trace; }
+# Folded stacks mean the same in any order, and with equal ones added up.
+by_stack() { awk '{ count = $NF; $NF = ""; sums[$0] += count } END { for (stack in sums) print stack sums[stack] }' | sort; }
 
 @test "a trace of format 1 has every figure and finding that it had" {
   for name in format-1 format-1-attached; do
@@ -16,7 +18,7 @@ kept() { cp "$ROOT/tests/e2e/traces/$1.loopscope" app.trace; }
     [[ -z $output ]]
     lengths='[.loops, .pools, .stalls, .findings] | map(length)'
     [[ $(jq "$lengths" now.json) == "$(jq "$lengths" "$ROOT/tests/e2e/traces/$name.json")" ]]
-    loopscope export -f folded app.trace | sort | diff - <(sort "$ROOT/tests/e2e/traces/$name.folded")
+    loopscope export -f folded app.trace | by_stack | diff - <(by_stack <"$ROOT/tests/e2e/traces/$name.folded")
     cmp app.trace "$ROOT/tests/e2e/traces/$name.loopscope"
   done
 }
