@@ -49,7 +49,9 @@ static const char *const shapes[SHAPES] = {
     [INTERPRETER] = "node(js)?|tsx|ts-node|lua(jit)?[\\d.]*|ruby|perl|php|" PYTHON_PATTERN "|" SHELL_PATTERN,
     [RUNS_TEXT] = "-[A-Za-z]*[ceps]|--eval|--print",
     [PYTHON] = PYTHON_PATTERN,
-    [WRAPPER] = "env|exec|sudo|nice|nohup|setsid|time|timeout|npx|tini|dumb-init",
+    [WRAPPER] =
+        "env|exec|sudo|nice|nohup|setsid|time|timeout|npx|tini|dumb-init|"
+        "taskset|prlimit|chrt|ionice|numactl|setpriv|unshare|stdbuf",
     [HAS_SUBCOMMANDS] =
         "git|npm|pnpm|yarn|docker|podman|kubectl|helm|systemctl|apt|apt-get|pip3?|cargo|go|"
         "aws|gcloud|az|gh|openssl|terraform|pm2",
@@ -139,7 +141,10 @@ static void read_commands(struct reading *outer, const char *text);
 static void read_word(struct reading *reading, const char *word) {
   const struct reading before = *reading;
   reading->after_option = reading->wants_commands = reading->wants_module = false;
-  bool wants_program = !before.program[0] && !before.in_doubt && !before.after_option;
+  // Among a wrapper's options, only a program that is known can be told from their values.
+  g_autofree char *name = g_path_get_basename(word);
+  bool wants_program =
+      !before.program[0] && ((!before.in_doubt && !before.after_option) || is(INTERPRETER, name));
   bool is_subcommand = before.subcommands && !before.after_option &&
                        (is(VERB, word) || (before.subcommands == MOST_SUBCOMMANDS && !before.in_doubt &&
                                            is(HAS_SUBCOMMANDS, before.program) && is(WORD, word)));

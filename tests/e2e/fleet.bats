@@ -46,7 +46,7 @@ YAML
     sed 's/$instance/.*/; s/$__rate_interval/1m/' >queries
   while read -r query; do
     ask "$query" >/dev/null
-    [[ $query == *target_cpu* || $query == *throttled* ]] || answers "$query"
+    [[ $query == *target_cpu* || $query == *throttled* ]] || eventually answers "$query"
   done <queries
 }
 

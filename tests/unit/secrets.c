@@ -24,6 +24,7 @@ Test(secrets, a_command_keeps_only_what_is_known_to_be_harmless) {
   check("node server.js hunter2 --token=abc", "node server.js *** --token=***");
   check("node -e 'connect(\"pw\")' hunter2", "node -e ***");
   check("node --eval=run hunter2", "node --eval=*** ***");
+  check("htpasswd -b users node hunter2", "htpasswd -b ***");
   check("sudo -E app hunter2", "sudo -E ***");
   check("env KEY=abc app QUJD==", "env KEY=*** app ***");
   check("app \xff --token=\xfe", "app *** --token=***");
@@ -51,6 +52,7 @@ Test(secrets, and_a_title) {
 Test(secrets, everyday_commands_stay_whole) {
   check("node --max-old-space-size=4096 --inspect auth/server.js -p 8080", NULL);
   check("node dist/main", NULL);
+  check("taskset -c 0 prlimit --nofile=64 sudo -E node dist/main", NULL);
   check("node --enable-source-maps node_modules/.bin/next start", NULL);
   check("node '/srv/mes outils é/app.js' serve", "node /srv/mes outils é/app.js serve");
   check("python3 -u -m http.server 8000", NULL);
