@@ -30,7 +30,14 @@ void v8_heap_clear(struct v8_heap *heap);
 
 // What a reader has worked out about a pair of addresses or numbers, kept until the era ends or the room is
 // needed. An address may be reused meanwhile, so a note must be one that does little harm when it is stale.
-enum v8_topic { V8_NOTE_AWAIT, V8_NOTE_ARGUMENT, V8_NOTE_CONTEXT, V8_NOTE_ROUTE, V8_NOTE_QUERY };
+enum v8_topic {
+  V8_NOTE_AWAIT,
+  V8_NOTE_QUEUE,
+  V8_NOTE_ARGUMENT,
+  V8_NOTE_CONTEXT,
+  V8_NOTE_ROUTE,
+  V8_NOTE_QUERY
+};
 #define V8_NO_NOTE INT64_MIN
 int64_t v8_recall(struct v8_heap *heap, enum v8_topic topic, uint64_t first, uint64_t second);
 void v8_note(struct v8_heap *heap, enum v8_topic topic, uint64_t first, uint64_t second, int64_t value);

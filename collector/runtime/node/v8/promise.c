@@ -20,11 +20,13 @@ enum {
 // The handlers that V8 makes keep this few variables, of which the first or second leads to the promise.
 enum { MAX_RESOLVER_VARIABLES = 4 };
 
+bool v8_promise_is_pending(struct v8_heap *heap, struct v8_object promise) {
+  return promise.type == heap->layout->promise_type &&
+         (v8_small_integer(v8_word(heap, promise, PROMISE_FLAGS)) & STATUS_MASK) == PENDING;
+}
+
 static struct v8_object first_reaction(struct v8_heap *heap, struct v8_object promise) {
-  if (promise.type != heap->layout->promise_type ||
-      (v8_small_integer(v8_word(heap, promise, PROMISE_FLAGS)) & STATUS_MASK) != PENDING)
-    return V8_NOTHING;
-  return v8_field(heap, promise, PROMISE_REACTIONS);
+  return v8_promise_is_pending(heap, promise) ? v8_field(heap, promise, PROMISE_REACTIONS) : V8_NOTHING;
 }
 
 bool v8_promise_is_awaited(struct v8_heap *heap, struct v8_object promise) {

@@ -11,6 +11,7 @@ struct v8_waiter {
   struct v8_object promise;                    // that it will settle in turn
 };
 
+bool v8_promise_is_pending(struct v8_heap *heap, struct v8_object promise);
 // Whether it is a pending promise that something waits for.
 bool v8_promise_is_awaited(struct v8_heap *heap, struct v8_object promise);
 // Returns how many wait, or `capacity` + 1 if there are more than fit. The newest comes first.

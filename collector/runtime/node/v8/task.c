@@ -58,15 +58,23 @@ struct v8_task v8_task_of(struct v8_heap *heap, const struct machine_stack *mach
   return task;
 }
 
+static uint64_t queue_of(struct v8_heap *heap, const struct v8_task *task) {
+  uint64_t map = v8_word(heap, v8_object_at(heap, task->context), 0);
+  int64_t queue = v8_recall(heap, V8_NOTE_QUEUE, map, 0);
+  if (queue != V8_NO_NOTE) return (uint64_t)queue;
+  struct v8_object native = v8_field(heap, v8_object_at(heap, map), MAP_NATIVE_CONTEXT);
+  queue = (int64_t)v8_word(heap, native, V8_ARRAY_DATA + (int64_t)v8_array_length(heap, native) * 8);
+  v8_note(heap, V8_NOTE_QUEUE, map, 0, queue);
+  return (uint64_t)queue;
+}
+
 struct v8_object v8_task_awaited(struct v8_heap *heap, const struct v8_task *task, struct v8_object promise) {
   if (!v8_exists(promise) || v8_promise_is_awaited(heap, promise)) return promise;
   struct {
     uint64_t methods, size, capacity, start, ring;
   } queue;
-  struct v8_object native =
-      v8_field(heap, v8_field(heap, v8_object_at(heap, task->context), 0), MAP_NATIVE_CONTEXT);
-  uint64_t address = v8_word(heap, native, V8_ARRAY_DATA + (int64_t)v8_array_length(heap, native) * 8);
-  if (!memory_read(heap->memory, address, &queue, sizeof queue) || queue.size > queue.capacity)
+  if (!v8_promise_is_pending(heap, promise) ||
+      !memory_read(heap->memory, queue_of(heap, task), &queue, sizeof queue) || queue.size > queue.capacity)
     return V8_NOTHING;
   for (uint64_t i = 0; i < MIN(queue.size, MAX_QUEUED_JOBS); i++) {
     struct v8_object job =
