@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "collector/runtime/node/holdings.h"
 #include "collector/runtime/node/interpreter.h"
 
 // clang-format off

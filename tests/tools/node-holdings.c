@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <uv.h>
 
+#include "collector/runtime/node/holdings.h"
 #include "collector/runtime/node/interpreter.h"
 
 static struct proc *proc;

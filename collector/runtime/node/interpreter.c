@@ -1,34 +1,9 @@
 #include "collector/runtime/node/interpreter.h"
 
-#include "collector/runtime/node/ownership.h"
-#include "collector/runtime/node/serving/environment.h"
+#include "collector/runtime/node/reader.h"
 #include "collector/runtime/node/serving/serving.h"
-#include "collector/runtime/node/serving/timers.h"
-#include "collector/runtime/node/v8/frames.h"
-#include "collector/runtime/node/v8/function.h"
 
 #define MAX_PATTERN_UNITS 512
-#define MAX_TIMER_GROUPS 32
-
-// A JavaScript function, and the machine frame that it runs in.
-struct running_function {
-  size_t machine_index;
-  struct v8_object shared;
-  struct v8_function function;
-};
-
-struct node_reader {
-  struct v8_reader v8;
-  struct node_ownership *ownership;
-  struct v8_scripts *scripts;
-  struct environments *environments;
-  // Of the latest walk.
-  struct awaiting awaiting;
-  struct v8_function awaiting_functions[MAX_AWAITING];
-  GArray *functions;
-  enum v8_foreign foreign[STACK_MAX_FRAMES];  // by machine frame
-  bool in_regex;
-};
 
 static bool lives_in(struct image *image) {
   struct symbol symbol;
@@ -57,13 +32,8 @@ static void reader_free(void *data) {
   g_free(reader);
 }
 
-static const struct v8_layout *layout_of(const struct node_reader *reader) {
-  struct image *v8 = locator_interpreter(reader->v8.locator);
-  return v8 ? v8_layout_of(v8) : NULL;
-}
-
 static void prepare(void *reader) {
-  layout_of(reader);
+  node_reader_layout(reader);
 }
 
 static void read_functions(struct node_reader *reader, struct walk *walk) {
@@ -196,7 +166,7 @@ static void add_awaiting(struct node_reader *reader, struct walk *walk) {
 
 static void add_frames(void *data, struct walk *walk) {
   struct node_reader *reader = data;
-  v8_heap_begin(&reader->v8.heap, walk->memory, layout_of(reader));
+  v8_heap_begin(&reader->v8.heap, walk->memory, node_reader_layout(reader));
   reader->in_regex = false;
   g_array_set_size(reader->functions, 0);
   v8_scripts_begin(reader->scripts);
@@ -222,73 +192,3 @@ const struct interpreter node_interpreter = {
     .add_frames = add_frames,
     .owner_of = owner_of,
 };
-
-// What is asked about a loop or stream, and the answer.
-struct question {
-  uint64_t address;
-  struct v8_usage *usage;
-  GArray *timers;
-  int64_t count;  // of timers or bytes
-  bool answered;
-};
-
-// NULL if V8's objects cannot be read.
-static struct v8_heap *begin_question(struct node_reader *reader, struct walk *walk) {
-  struct v8_heap *heap = &reader->v8.heap;
-  v8_heap_begin(heap, walk->memory, layout_of(reader));
-  return heap->layout && heap->layout->knows_objects ? heap : NULL;
-}
-
-static void answer_usage(void *data, struct walk *walk, void *context) {
-  struct node_reader *reader = data;
-  struct question *question = context;
-  struct v8_heap *heap = begin_question(reader, walk);
-  question->answered =
-      heap &&
-      v8_usage_read(heap, environment_timers(reader->environments, heap, question->address), question->usage);
-}
-
-bool node_heap_usage(struct stack_walker *walker, uint64_t loop, struct v8_usage *usage) {
-  struct question question = {.address = loop, .usage = usage};
-  stack_walker_visit(walker, &node_interpreter, answer_usage, &question);
-  return question.answered;
-}
-
-static void answer_timers(void *data, struct walk *walk, void *context) {
-  struct node_reader *reader = data;
-  struct question *question = context;
-  struct v8_heap *heap = begin_question(reader, walk);
-  if (!heap) return;
-  struct timer_group groups[MAX_TIMER_GROUPS];
-  struct v8_function functions[MAX_TIMER_GROUPS];
-  size_t count = timers_read(heap, environment_timers(reader->environments, heap, question->address), groups,
-                             MAX_TIMER_GROUPS, &question->count);
-  v8_scripts_begin(reader->scripts);
-  for (size_t i = 0; i < count; i++)
-    functions[i] = v8_function_read(heap, reader->scripts, walk->strings, groups[i].callback);
-  for (size_t i = 0; i < count; i++) {
-    struct script_timer timer = {.callback = v8_function_describe(&functions[i], reader->scripts),
-                                 .count = groups[i].count,
-                                 .period_ns = groups[i].delay_ns,
-                                 .repeats = groups[i].repeats};
-    g_array_append_val(question->timers, timer);
-  }
-}
-
-bool node_list_timers(struct stack_walker *walker, uint64_t loop, GArray *timers) {
-  struct question question = {.address = loop, .timers = timers, .count = UNMEASURED};
-  stack_walker_visit(walker, &node_interpreter, answer_timers, &question);
-  return question.count != UNMEASURED;
-}
-
-static void answer_unsent(void *reader, struct walk *walk, void *context) {
-  struct question *question = context;
-  struct v8_heap *heap = begin_question(reader, walk);
-  if (heap) question->count = environment_unsent_bytes(heap, question->address);
-}
-
-int64_t node_unsent_bytes(struct stack_walker *walker, uint64_t stream) {
-  struct question question = {.address = stream, .count = UNMEASURED};
-  stack_walker_visit(walker, &node_interpreter, answer_unsent, &question);
-  return question.count;
-}

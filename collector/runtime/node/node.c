@@ -1,5 +1,6 @@
 #include "collector/runtime/node/node.h"
 
+#include "collector/runtime/node/holdings.h"
 #include "collector/runtime/node/interpreter.h"
 #include "collector/runtime/node/process_name.h"
 #include "collector/runtime/node/rules.h"
