@@ -35,10 +35,17 @@ harness() {
   [[ ${lines[-1]} == '3 passed, 0 failed'* ]]
 }
 
+@test "a patient test runs beside one with no mark, and gives way to it" {
+  add_test first 'nice >first; timeout 20 sh -c "until [ -e second ]; do sleep 0.05; done"'
+  add_test second 'nice >second' patient
+  harness --
+  (($(<second) > $(<first) || $(<first) == 19))
+}
+
 @test "long, once and nodes choose the tests" {
   add_test lengthy 'echo lengthy >>ran' long
   add_test single 'echo single >>ran' once
-  add_test versions 'echo "node$NODE" >>ran' nodes
+  add_test versions 'echo "node$NODE" >>ran' 'nodes -long long'
   ran() { rm -f ran && harness "$@" >/dev/null && sort ran | xargs; }
   [[ $(ran --) == 'node single' ]]
   [[ $(ran -- --sanitized) == node ]]

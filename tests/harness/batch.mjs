@@ -53,11 +53,15 @@ function readTap({ tests, node }, tap) {
   return results;
 }
 
-/** @param {Batch} batch @returns {Promise<Result[]>} */
-export async function runBatch(batch) {
+// The kernel shares the cores between sessions first, and each bats has its own.
+const GIVING_WAY = ['sh', '-c', '{ echo 10 >/proc/self/autogroup; } 2>/dev/null; exec nice -n 10 "$@"', 'sh'];
+
+/** @param {Batch} batch @param {boolean} givesWay  to other tests @returns {Promise<Result[]>} */
+export async function runBatch(batch, givesWay) {
   const names = batch.tests.map(({ name }) => name.replace(/[\\^$.*+?()[{|]/g, '\\$&'));
   const options = ['--tap', '--timing', '--print-output-on-failure', '--filter', `^(${names.join('|')})$`];
-  const bats = spawn('bats', [...options, batch.tests[0].path], {
+  const [command, ...words] = [...(givesWay ? GIVING_WAY : []), 'bats', ...options, batch.tests[0].path];
+  const bats = spawn(command, words, {
     env: { ...process.env, ...(batch.node && { NODE: batch.node }) },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,

@@ -60,10 +60,10 @@ const ended = [];
 const retried = [];
 let interrupted = false;
 
-/** Takes batches from a queue, which other lanes may share. @param {Batch[]} queue @param {boolean} mayRetry */
-async function lane(queue, mayRetry = true) {
+/** Takes batches from a queue, which other lanes may share. @param {Batch[]} queue */
+async function lane(queue, { mayRetry = true, givesWay = () => false } = {}) {
   for (let batch; !interrupted && (batch = queue.shift()); ) {
-    for (const result of await runBatch(batch)) {
+    for (const result of await runBatch(batch, givesWay())) {
       // CI has all that any test needs.
       if (result.outcome === 'skipped' && process.env.CI) result.outcome = 'failed';
       const again = mayRetry && !interrupted && result.outcome === 'failed' && result.test.marks.has('timed');
@@ -76,13 +76,22 @@ async function lane(queue, mayRetry = true) {
 
 /** @param {Test[]} tests */
 async function runAll(tests) {
-  const sharing = tests.filter(({ marks }) => !marks.has('alone'));
-  const working = batchesOf(sharing.filter(({ marks }) => !marks.has('waits')));
-  const waiting = batchesOf(sharing.filter(({ marks }) => marks.has('waits')));
-  await Promise.all([lane(waiting), ...[1, 2].map(() => lane(working).then(() => lane(waiting)))]);
-  await lane(batchesOf(tests.filter(({ marks }) => marks.has('alone'))));
+  const kinds = ['alone', 'waits', 'timed', 'patient'];
+  const [alone, waiting, timed, patient, unmarked] = [...kinds, undefined].map((kind) =>
+    batchesOf(tests.filter(({ marks }) => kinds.find((mark) => marks.has(mark)) === kind)),
+  );
+  // A test with no mark has one try, and a neighbour could make cpu-starved the true cause of what it traces. So these
+  // run one at a time, and whatever runs beside them gives way.
+  let shielding = true;
+  const shielded = lane(unmarked).then(() => (shielding = false));
+  await Promise.all([
+    shielded.then(() => lane(timed)).then(() => lane(waiting)).then(() => lane(patient)),
+    shielded.then(() => lane(waiting)),
+    lane(patient, { givesWay: () => true }).then(() => lane(timed, { givesWay: () => shielding })),
+  ]);
+  await lane(alone);
   const secondTries = retried.map(({ test, node }) => ({ tests: [test], node }));
-  await lane(secondTries, false);
+  await lane(secondTries, { mayRetry: false });
 }
 
 /** @param {Result['outcome']} outcome */

@@ -2,7 +2,7 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
-const MARKS = ['timed', 'alone', 'waits', 'nodes', 'once', 'long'];
+const MARKS = ['timed', 'patient', 'alone', 'waits', 'nodes', 'once', 'long'];
 
 /**
  * @typedef {object} Test
@@ -39,9 +39,11 @@ export function readSchedule(folder) {
     const named = tests.filter((test) => test.file === file && test.name.includes(part));
     if (!named.length) faults.push(`${table}:${index + 1}: no test in ${file}.bats has "${part}" in its name`);
     for (const mark of marks.split(' ')) {
-      if (!MARKS.includes(mark)) faults.push(`${table}:${index + 1}: "${mark}" is none of ${MARKS.join(', ')}`);
+      if (!MARKS.includes(mark.replace(/^-/, '')))
+        faults.push(`${table}:${index + 1}: "${mark}" is none of ${MARKS.join(', ')}`);
       for (const test of named) test.marks.add(mark);
     }
   }
+  for (const { marks } of tests) for (const mark of MARKS) if (marks.has(`-${mark}`)) marks.delete(mark);
   return { tests, faults };
 }
