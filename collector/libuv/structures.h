@@ -10,6 +10,7 @@ struct loop_facts {
   bool counts_idle;  // UV_METRICS_IDLE_TIME
   // Together these change with every iteration.
   uint64_t time_ms, iterations;
+  bool nested_for_child;  // a callback has started a child and then run this loop again, to wait for it
 };
 
 bool libuv_read_loop(const struct loaded_libuv *uv, uint64_t address, struct loop_facts *loop);

@@ -164,7 +164,10 @@ static void consider(struct uprobe_switch *self, const struct budget *budget, ui
   uprobe_switch_charge(self);
   double cost_ns = (double)(ticks - self->ticks_before) * self->tick_cost_ns +
                    (double)(self->counts.forks - self->forks_before) * self->fork_cost_ns;
-  if (budget_allows(budget, &self->expense, cost_ns / (double)MAX(length_ns, FIRST_FORESIGHT_NS), ns))
+  // At first they are judged alone, since loopscope's own start may be what fills the budget just then.
+  struct budget alone = budget_new(budget->share, ns);
+  if (budget_allows(self->undecided ? &alone : budget, &self->expense,
+                    cost_ns / (double)MAX(length_ns, FIRST_FORESIGHT_NS), ns))
     put_on(self);
   decide(self);
   count_afresh(self, ticks, ns);

@@ -1,6 +1,13 @@
 #include "collector/tracee/nesting.h"
 
+#include <time.h>
+#include <unistd.h>
+
+#include "collector/proc/procfs.h"
 #include "collector/tracee/internal.h"
+
+// A child's start is kept in clock ticks, and the first waits after it may have passed unseen.
+#define CHILD_SLACK_NS (40 * NS_PER_MS)
 
 // The probe gives its own frame, a little above the system call's.
 enum { WRAPPERS_SIZE = 512 };
@@ -37,6 +44,18 @@ static bool is_called_back(const struct loaded_libuv *uv, const struct stack *st
   return index < stack->count;
 }
 
+static bool has_child_since(const struct thread *thread, int64_t ns) {
+  g_autoptr(GArray) children = procfs_thread_children(thread->tracee->pid, thread->tid);
+  struct procfs_stat newest;
+  struct timespec boot;
+  if (!children->len || !procfs_stat(g_array_index(children, int, children->len - 1), &newest) ||
+      clock_gettime(CLOCK_BOOTTIME, &boot) != 0)
+    return false;
+  int64_t age_ns =
+      boot.tv_sec * NS_PER_S + boot.tv_nsec - newest.start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+  return age_ns < tracee_now(thread->tracee) - ns + CHILD_SLACK_NS;
+}
+
 static void judge(void *context, const struct observation *observation) {
   struct thread *thread = context;
   struct loop_fold *fold = &thread->fold;
@@ -47,6 +66,7 @@ static void judge(void *context, const struct observation *observation) {
   struct stack stack = {0};
   stack_walk(thread->tracee->walker, &observation->snapshot, &stack);
   if (nesting_count_runs(uv, &stack) > 1 || is_called_back(uv, &stack, fold->home_frame - fold->wait_frame)) {
+    thread->facts.nested_for_child = has_child_since(thread, fold->span.start_ns);
     loop_fold_find_nested(fold);
   } else {
     fold->home_frame = fold->wait_frame;
@@ -56,6 +76,7 @@ static void judge(void *context, const struct observation *observation) {
 void nesting_check(struct thread *thread) {
   const struct loop_fold *fold = &thread->fold;
   struct tracee *tracee = thread->tracee;
+  thread->facts.nested_for_child &= fold->nested_frame != 0;
   if (fold->is_libuv && fold->observed && fold->waiting && fold->wait_timeout_ns && fold->wait_frame &&
       fold->wait_frame != fold->home_frame)
     observe_asleep(tracee->proc, thread->tid, tracee->setup->clock, THREAD_ASLEEP, judge, thread);

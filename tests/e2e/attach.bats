@@ -117,7 +117,7 @@ in_pid_namespace() {
 as_sidecar() {
   "$NODE" "$SCENES_JS" phases &
   eventually test -e ready
-  loopscope record -o trace -p "$(<ready)" 2>log &
+  loopscope record --budget off -o trace -p "$(<ready)" 2>log &
   eventually grep -q 'recording to' log
   touch go
   wait
@@ -194,7 +194,7 @@ with_a_list() {
 with_a_collector() {
   loopscope record -o trace -- "$NODE" "$SCENES_JS" serve &
   eventually test -e ready
-  loopscope ps >list
+  loopscope ps --keep-arguments >list
 }
 
 @test "ps does not take a collector for a program that has the library" {
@@ -230,7 +230,7 @@ with_a_collector() {
   eventually grep -q listening log
   loopscope record -o trace -d 500ms -p "$TARGET"
   holds '.processes[0].source == "probe" and (.loops[0] | .name == "shop" and .ticks > 50 and .phase_ns == null)'
-  loopscope record --force --ebpf -o trace -d 500ms -p "$TARGET"
+  loopscope record --force --budget off --ebpf -o trace -d 500ms -p "$TARGET"
   holds '.processes[0].source == "ebpf" and .loops[0].phase_ns.poll > 0'
 }
 

@@ -8,13 +8,15 @@
 
 enum { STREAMS = 4, HEADER = 8 };
 
-static struct context context = {.recording.threshold_ns = 50 * NS_PER_MS};
+static struct ledger ledger = {.recording.threshold_ns = 50 * NS_PER_MS};
+static struct clock recording_clock;
+static struct tracee_setup setup = {&ledger, &recording_clock, .threshold_ns = 50 * NS_PER_MS};
 static struct ring *ring;
 static int ring_fd;
 static char *path;
 
 static void clean_up(void) {
-  trace_writer_discard(context.writer);
+  trace_writer_discard(ledger.writer);
   g_free(path);
 }
 
@@ -23,15 +25,16 @@ static void set_up(void) {
   if (ftruncate(ring_fd, sizeof *ring) || fcntl(ring_fd, F_ADD_SEALS, F_SEAL_SHRINK)) abort();
   ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd, 0);
   ring->version = RING_VERSION;
-  context.news = g_array_new(FALSE, FALSE, sizeof(struct episode_news));
-  clock_start(&context.clock);
+  ledger.news = g_array_new(FALSE, FALSE, sizeof(struct episode_news));
+  clock_start(&recording_clock);
+  setup.sampling = sampling_new(&recording_clock);
   // So that small times in the input are times within the recording.
-  context.clock.has_counter = false;
-  context.clock.start_ns -= 10 * NS_PER_S;
-  context.clock.host_start_ns = 0;
+  recording_clock.has_counter = false;
+  recording_clock.start_ns -= 10 * NS_PER_S;
+  recording_clock.host_start_ns = 0;
   path = g_strdup_printf("%s/loopscope-fuzz-%d", g_get_tmp_dir(), getpid());
-  context.writer = trace_writer_open(&(struct trace_writer_options){.path = path}, &context.recording, NULL);
-  if (!context.writer) abort();
+  ledger.writer = trace_writer_open(&(struct trace_writer_options){.path = path}, &ledger.recording, NULL);
+  if (!ledger.writer) abort();
   atexit(clean_up);
 }
 
@@ -53,24 +56,25 @@ static size_t fill_stream(size_t index, const uint8_t *data, size_t size) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static unsigned runs;
   if (!ring) set_up();
-  context.loop_count = 0;
-  struct tracee *tracee = tracee_open(&context, getpid(), SOURCE_PROBE, NULL);
-  if (!ring_source_start(tracee, dup(ring_fd), true)) abort();
+  ledger.loop_count = 0;
+  struct tracee *tracee = tracee_open(&setup, getpid(), SOURCE_PROBE, clock_now(&recording_clock), NULL);
+  struct feed *feed = ring_source_start(tracee, &recording_clock, dup(ring_fd), true);
+  if (!feed) abort();
   ring->stream_count = STREAMS;
   for (size_t index = 0; index < STREAMS && size >= HEADER; index++) {
     size_t used = fill_stream(index, data, size);
     data += used;
     size -= used;
   }
-  clock_update(&context.clock);
-  tracee->methods->drain(tracee->source, context.clock.now_ns);
+  clock_update(&recording_clock);
+  feed->methods->drain(feed, recording_clock.now_ns);
   tracee_publish(tracee);
-  tracee_close(tracee, context.clock.now_ns, false);
-  g_array_set_size(context.news, 0);
+  tracee_close(tracee, feed->methods->close(feed, recording_clock.now_ns, false), false);
+  g_array_set_size(ledger.news, 0);
   if (++runs % 256) return 0;
   // A trace's limits would otherwise end the run.
-  if (!trace_writer_commit(context.writer, &context.recording, NULL)) abort();
-  trace_writer_discard(context.writer);
-  context.writer = trace_writer_open(&(struct trace_writer_options){.path = path}, &context.recording, NULL);
+  if (!trace_writer_commit(ledger.writer, &ledger.recording, NULL)) abort();
+  trace_writer_discard(ledger.writer);
+  ledger.writer = trace_writer_open(&(struct trace_writer_options){.path = path}, &ledger.recording, NULL);
   return 0;
 }

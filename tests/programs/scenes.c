@@ -302,6 +302,19 @@ static void flood(void) {
   after(atoi(arguments[2]), stop);
 }
 
+static void stall_at_signal(uv_signal_t *signal, int number) {
+  uv_signal_stop(signal);
+  burn(600);
+}
+
+// One long wait, which SIGUSR2 ends with a stall.
+static void signalled(void) {
+  static uv_signal_t signal;
+  uv_signal_init(loop, &signal);
+  uv_signal_start(&signal, stall_at_signal, SIGUSR2);
+  fclose(fopen("waiting", "w"));
+}
+
 #define SCENE(name) \
   { #name, name }
 static const struct {
@@ -310,7 +323,8 @@ static const struct {
 } scenes[] = {SCENE(phases),       SCENE(counts),         SCENE(pool),    SCENE(lookups),
               SCENE(ask_database), SCENE(run_backup),     SCENE(compute), SCENE(sleep_between_work),
               SCENE(nested),       SCENE(annotated),      SCENE(leave),   SCENE(leave_alive),
-              SCENE(jump_out),     SCENE(become_another), SCENE(threads), SCENE(flood)};
+              SCENE(jump_out),     SCENE(become_another), SCENE(threads), SCENE(flood),
+              SCENE(signalled)};
 
 static void begin_at_go(uv_timer_t *waiting) {
   if (access("go", F_OK) != 0) return;
