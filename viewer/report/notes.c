@@ -28,6 +28,13 @@ static int64_t stretched_ns(const struct overview *overview, enum stretch_kind k
   return most_ns;
 }
 
+// Where eBPF could not be had at all, the process's own note says why.
+static bool watched_for_cost(const struct overview *overview) {
+  EACH (struct loop_overview, loop, overview->loops)
+    if (loop->watched && loop->status->process->source != SOURCE_EBPF) return false;
+  return true;
+}
+
 static void note_processes(struct overview *overview) {
   size_t count;
   const struct process *processes = trace_processes(overview->trace, &count);
@@ -67,10 +74,12 @@ void overview_gather_notes(struct overview *overview) {
                                                                             : " Lag and stalls are exact.");
   if (watched > 0)
     note(overview,
-         "For %s, loops were watched from outside instead of traced. Figures marked ~ or \"about\" are "
+         "For %s, loops were watched from outside instead of traced%s. Figures marked ~ or \"about\" are "
          "estimates, "
          "good to a few milliseconds, and single pieces of threadpool work were not seen.",
-         format_duration(watched).text);
+         format_duration(watched).text,
+         watched_for_cost(overview) ? ", because eBPF would have cost the machine more than --budget allows"
+                                    : "");
   if (overview->coverage.unobserved_ns > 0 && !overview->instant && reach_ns <= overview->span.from_ns)
     note(overview, "A loop was out of sight for %s, so whatever it did then is missing.",
          format_duration(overview->coverage.unobserved_ns).text);

@@ -6,18 +6,21 @@
 static const double tolerance = 0.1;
 
 struct phase_samples {
-  double count, weight_ns[PHASE_COUNT + 1], total_ns;  // the last weight is PHASE_UNKNOWN's
+  double weight_ns[PHASE_COUNT + 1];  // the last is PHASE_UNKNOWN's
+  double total_ns, squares;
+  double
+      count;  // of equal samples that would tell as much: a few heavy ones are worth less than their number
 };
 
-static struct phase_samples sum_samples(const GArray *entries) {
-  struct phase_samples samples = {0};
-  EACH (struct profile_entry, entry, entries) {
-    if (entry->phase > PHASE_UNKNOWN) continue;
-    samples.count += (double)entry->samples;
-    samples.weight_ns[entry->phase] += (double)entry->weight_ns;
-    samples.total_ns += (double)entry->weight_ns;
-  }
-  return samples;
+static bool add_sample(void *context, G_GNUC_UNUSED int64_t loop, const struct profile_sample *sample) {
+  struct phase_samples *samples = context;
+  double weight_ns = (double)sample->weight_ns;
+  if (sample->phase > PHASE_UNKNOWN || weight_ns <= 0) return true;
+  samples->weight_ns[sample->phase] += weight_ns;
+  samples->total_ns += weight_ns;
+  samples->squares += weight_ns * weight_ns;
+  samples->count = samples->total_ns * samples->total_ns / samples->squares;
+  return true;
 }
 
 // Samples are taken whether or not the probes are in, while what was traced of a loop that is over its budget
@@ -26,7 +29,7 @@ static int64_t estimate_from_samples(const struct overview *overview, const stru
                                      const struct phase_samples *samples, enum phase phase) {
   double busy_ns = (double)loop->totals.busy_ns,
          known_ns = samples->total_ns - samples->weight_ns[PHASE_UNKNOWN];
-  if (known_ns <= 0 || samples->count < 1 || samples->total_ns < 0.8 * busy_ns) return UNMEASURED;
+  if (known_ns <= 0 || samples->total_ns < 0.8 * busy_ns) return UNMEASURED;
   double share = samples->weight_ns[phase] / known_ns, estimate_ns = share * busy_ns;
   // Two standard errors, by Agresti and Coull's interval. Samples fall by chance only outside stalls: a stall
   // is sampled from end to end, and is off by a sample at most.
@@ -67,7 +70,9 @@ void overview_estimate_phases(const struct overview *overview, struct loop_overv
   for (int phase = 0; !known && phase < PHASE_COUNT; phase++) loop->phase_ns[phase] = UNMEASURED;
   // Format 1 has no profile, and keeps the figures that it always gave.
   if (!loop->phases_estimated || trace_format(overview->trace) == 1 || rest_ns <= traced_ns / 50) return;
-  struct phase_samples samples = sum_samples(loop->samples);
+  struct phase_samples samples = {0};
+  trace_visit_profile(overview->trace, (struct profile_filter){.loop = loop->status->loop.id},
+                      overview->range, add_sample, &samples);
   for (int phase = 0; phase < PHASE_COUNT; phase++)
     if ((double)rest_ns > tolerance * (double)loop->phase_ns[phase])
       loop->phase_ns[phase] = estimate_from_samples(overview, loop, &samples, phase);
