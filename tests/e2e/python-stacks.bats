@@ -112,14 +112,24 @@ def main(): sell().__enter__()' >$packages/shop/__init__.py
   soon 100 '[.method, .route, own[0].function] == ["PUT", "/reports/exports/{id}", "export"]'
 }
 
-# True of a stack that churn.py can have had, with a gap where a frame is marked unreadable. Some instructions have
-# no line, which shows as 0.
-GENUINE='[.frames[] | select(.file // "" | startswith("/srv/"))] as $frames |
-  any(.frames[]; .kind == "unreadable") as $marked |
-  ($frames | map(.file) | unique | length) <= 1 and
-  ($frames | map(.file[-4:-3] as $family | "\(.function | rtrimstr($family)):\(.line)") | join(" ") |
-    test("^(|<module>:[0-5]|outer:[05-8]|(left_leaf:1 )?left:3 outer:7|(right_leaf:2 )?right:[04] outer:8)$") or
-    ($marked and test("^((left_leaf:1 ?)?(left:3 ?)?(outer:7)?|(right_leaf:2 ?)?(right:4 ?)?(outer:8)?)$")))'
+@test "a Python whose interpreter is a shared library" {
+  # shellcheck disable=SC2046
+  echo 'int Py_BytesMain(int, char **); int main(int count, char **words) { return Py_BytesMain(count, words); }' |
+    cc -g -xc - $(pkg-config --libs python3-embed) -o python
+  PYTHON=$PWD/python PYTHONHOME=/usr agrees_with_python awaiting
+  share_holds 100 'all(own[]; .kind == "python") and any(.frames[]; .file | test("libpython3")) and .task == "blocker"'
+}
+
+@test "an unknown Python keeps its native frames, and says so" {
+  cp /usr/bin/python3 python
+  address=$(nm -D python | awk '$3 == "Py_Version" { print $1 }')
+  base=$(readelf -lW python | awk '$1 == "LOAD" { print $3; exit }')
+  printf '\143' | dd of=python bs=1 seek=$((16#$address - base + 2)) conv=notrunc status=none
+  start env PYTHONHOME=/usr ./python "$PYTHONS/shapes.py" methods
+  soon 100 '.asleep and all(.frames[]; .kind == "native" and (.application | not)) and (names | index("_PyEval_EvalFrameDefault"))'
+  sample 2>notes
+  [ "$(grep -c 'native frames only' notes)" = 1 ]
+}
 
 @test "heavy allocation gives no frame that was not on the stack" {
   start "$PYTHON" "$PYTHONS/churn.py"

@@ -23,3 +23,12 @@ start_upstream() {
 
 # Usage: ask METHOD PATH. Asks the service that listens on the file `socket`.
 ask() { curl --silent --fail --max-time 60 --output /dev/null --unix-socket socket --request "$1" "http://shop$2"; }
+
+# True of a stack that churn.py can have had, with a gap where a frame is marked unreadable. Some instructions have
+# no line, which shows as 0.
+GENUINE='[.frames[] | select(.file // "" | startswith("/srv/"))] as $frames |
+  any(.frames[]; .kind == "unreadable") as $marked |
+  ($frames | map(.file) | unique | length) <= 1 and
+  ($frames | map(.file[-4:-3] as $family | "\(.function | rtrimstr($family)):\(.line)") | join(" ") |
+    test("^(|<module>:[0-5]|outer:[05-8]|(left_leaf:1 )?left:3 outer:7|(right_leaf:2 )?right:[04] outer:8)$") or
+    ($marked and test("^((left_leaf:1 ?)?(left:3 ?)?(outer:7)?|(right_leaf:2 ?)?(right:4 ?)?(outer:8)?)$")))'

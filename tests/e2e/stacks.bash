@@ -31,7 +31,7 @@ share_holds() {
 }
 
 # Usage: soon PERCENT JQ-CONDITION [JQ-OPTION...]. Samples until the program has settled where that holds.
-soon() { PATIENCE=${SOON:-10} eventually sampled_share_holds "$@"; }
+soon() { PATIENCE=10 eventually sampled_share_holds "$@"; }
 sampled_share_holds() { sample "${SAMPLE_OPTIONS[@]}" && share_holds "$@"; }
 
 # The number of the line that ends in a comment of this one word.

@@ -12,8 +12,8 @@ static unsigned mark(const struct frame *frame) {
   if (frame->application) return 0;
   if (holds_any(frame->file, "/asyncio/events.py")) return MARK_DELIVERS;
   if (holds_any(frame->file, "<frozen importlib._bootstrap")) return MARK_IMPORTS;
-  // These wrap other people's functions.
-  return holds_any(frame->file, "/wrapt/|/ddtrace/|/opentelemetry/|/sentry_sdk/|/tenacity/|/backoff/")
+  // These only run or wrap other people's functions.
+  return holds_any(frame->file, "/uvloop/|/wrapt/|/ddtrace/|/opentelemetry/|/sentry_sdk/|/tenacity/|/backoff/")
              ? MARK_HELPER
              : 0;
 }

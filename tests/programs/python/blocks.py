@@ -16,6 +16,7 @@ import time
 import urllib.request
 
 FIXED = "fixed" in sys.argv
+NOISE = os.urandom(10000000)
 
 
 def for_a_while(step):
@@ -76,8 +77,7 @@ async def trusts():
 
 
 async def compresses():
-    data = os.urandom(10000000)
-    await in_a_thread(lambda: gzip.compress(data))
+    await in_a_thread(lambda: gzip.compress(NOISE))
 
 
 async def imports():
@@ -95,7 +95,7 @@ async def collects():
 
 
 def crunch():
-    sum(range(20000000))
+    sum(range(30000000))
 
 
 async def shares():

@@ -116,6 +116,14 @@ def awaiting():
     asyncio.run(outermost())
 
 
+async def application(scope, receive, send):
+    await outermost()
+
+
+def serving():
+    asyncio.run(application({"type": "http", "method": "GET", "path": "/shops/7"}, None, None))
+
+
 async def abandon():
     task = asyncio.create_task(blocks())
     await asyncio.sleep(1000)

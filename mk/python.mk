@@ -1,0 +1,34 @@
+# `make test-pythons` runs the tests of Python on conda-forge's builds, and compares stacks with py-spy's.
+PYTHON_VERSIONS ?= $(if $(THOROUGH),3.10 3.11 3.12 3.13 3.14 3.15,3.10 3.14)
+# py-spy cannot read these yet, and conda-forge has no servers for them.
+NEWEST_PYTHONS := 3.15
+PYTHONS := build/pythons
+PY_SPY := $(PYTHONS)/py-spy/bin/py-spy
+
+# Usage: $(call install_python,FOLDER,PACKAGES). The lock is that of the Nodes, whose cache it shares.
+define install_python
+@command -v micromamba >/dev/null || { echo "cannot install $(2): micromamba is not on PATH;" \
+  "install it as https://mamba.readthedocs.io describes" >&2; exit 1; }
+@mkdir -p $(NODES)
+flock $(NODES) micromamba create --quiet --yes --prefix "$(abspath $(PYTHONS))/$(1)" --override-channels \
+  --channel conda-forge $(2)
+endef
+
+$(PYTHONS)/%/bin/python:
+	$(call install_python,$*,python=$* $(if $(filter $*,$(NEWEST_PYTHONS)),,fastapi-core uvicorn uvloop aiohttp requests))
+
+$(PY_SPY):
+	$(call install_python,py-spy,py-spy)
+
+test-fetch: $(PY_SPY)
+
+.PHONY: test-pythons
+test-pythons: test-setup
+	@$(MAKE) -s test-build $(PYTHON_VERSIONS:%=$(PYTHONS)/%/bin/python)
+	@failed=; for version in $(PYTHON_VERSIONS); do \
+	  echo "# Python $$version"; \
+	  case " $(NEWEST_PYTHONS) " in *" $$version "*) peer= ;; *) peer=python-spy ;; esac; \
+	  PYTHON="$(abspath $(PYTHONS))/$$version/bin/python" $(HARNESS) python-stacks $$peer $(if $(THOROUGH),python) || \
+	    failed="$$failed $$version"; \
+	done; \
+	test -z "$$failed" || { echo "tests failed on Python$$failed" >&2; exit 1; }
