@@ -32,3 +32,5 @@ test-pythons: test-setup
 	    failed="$$failed $$version"; \
 	done; \
 	test -z "$$failed" || { echo "tests failed on Python$$failed" >&2; exit 1; }
+
+$(BUILD)/tests/fuzz/python_reader: FUZZ_LINK := -Wl,--wrap=memory_read,--wrap=memory_word,--wrap=proc_read,--wrap=proc_read_each
