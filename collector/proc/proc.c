@@ -116,31 +116,27 @@ pid_t proc_pid(const struct proc *proc) {
   return proc->pid;
 }
 
-// This call goes by pid, so what it read counts only if the program is still there afterwards.
-static ssize_t read_by_pid(struct proc *proc, struct iovec local, const struct iovec *remote, size_t count) {
-  ssize_t got = process_vm_readv(proc->pid, &local, 1, remote, count, 0);
+// CAP_SYS_PTRACE alone does not open another user's /proc/PID/mem. This call goes by pid, so what it read
+// counts only if the program is still there afterwards.
+static ssize_t read_by_pid(struct proc *proc, uint64_t address, void *buffer, size_t size) {
+  struct iovec local = {buffer, size}, remote = {(void *)address, size};
+  ssize_t got = process_vm_readv(proc->pid, &local, 1, &remote, 1, 0);
   char first;
-  if (got <= 0) return -1;
-  // CAP_SYS_PTRACE alone does not open another user's /proc/PID/mem.
-  return (proc->memory >= 0 ? pread(proc->memory, &first, 1, (off_t)remote->iov_base)
-                            : pread(proc->maps, &first, 1, 0)) == 1
-             ? got
-             : -1;
+  return got > 0 && pread(proc->maps, &first, 1, 0) == 1 ? got : -1;
 }
 
 size_t proc_read_each(struct proc *proc, const uint64_t *addresses, size_t count, void *buffer, size_t size) {
   struct iovec remote[IOV_MAX];
   count = MIN(count, G_N_ELEMENTS(remote));
   for (size_t i = 0; i < count; i++) remote[i] = (struct iovec){(void *)addresses[i], size};
-  ssize_t got = count ? read_by_pid(proc, (struct iovec){buffer, count * size}, remote, count) : 0;
+  ssize_t got = process_vm_readv(proc->pid, &(struct iovec){buffer, count * size}, 1, remote, count, 0);
   return got > 0 ? (size_t)got / size : 0;
 }
 
 size_t proc_read_some(struct proc *proc, uint64_t address, void *buffer, size_t size) {
   if (address > INT64_MAX) return 0;
   ssize_t got = proc->memory >= 0 ? pread(proc->memory, buffer, size, (off_t)address)
-                                  : read_by_pid(proc, (struct iovec){buffer, size},
-                                                &(struct iovec){(void *)address, size}, 1);
+                                  : read_by_pid(proc, address, buffer, size);
   return got > 0 ? (size_t)got : 0;
 }
 

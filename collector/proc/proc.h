@@ -30,7 +30,8 @@ bool proc_read(struct proc *proc, uint64_t address, void *buffer, size_t size);
 // Reads up to the first unreadable page and returns how much that was.
 size_t proc_read_some(struct proc *proc, uint64_t address, void *buffer, size_t size);
 // Reads `size` bytes from each address into consecutive places, with one system call. Returns how many it
-// read before the first that it could not.
+// read before the first that it could not. It goes by pid, which may be a later process's by now, so its
+// bytes are only for comparing with what is known.
 size_t proc_read_each(struct proc *proc, const uint64_t *addresses, size_t count, void *buffer, size_t size);
 
 // Reads the mappings again, which ends the life of earlier ones. Images stay valid until the process closes.

@@ -29,8 +29,8 @@ const uint64_t *memory_glimpse(struct memory *memory, uint64_t address);
 // A hash of the address and of those words, or the first `count` of them.
 uint64_t memory_digest(struct memory *memory, uint64_t address);
 uint64_t memory_digest_words(struct memory *memory, uint64_t address, size_t count);
-// Reads `size` bytes from each address, past the cache, into consecutive places. What cannot be read is
-// zeros.
+// For comparing: reads `size` bytes from each address, past the cache, into consecutive places. What cannot
+// be read is zeros.
 void memory_read_afresh(struct memory *memory, const uint64_t *addresses, size_t count, uint8_t *buffer,
                         size_t size);
 

@@ -63,7 +63,7 @@ each_case_is_diagnosed() {
 
 # The route that calls a blocking client is the one finding, with its line and its peer.
 prices_are_the_finding() {
-  holds '[.findings[] | select(.culprit.application)] | length == 1 and (.[0] |
+  holds '.findings | length == 1 and (.[0] |
     .cause == "sync-net" and .count == 4 and (.detail | test(" on 127.0.0.1:" + $port + "\\b")) and
     [.culprit.function, .culprit.line] == ["fetch_price", $line] and (.advice | test("httpx.AsyncClient")) and
     (.requests | map([.method, .route, .count])) == [["GET", "/shops/{shop}/prices/{item}", 4]])' \

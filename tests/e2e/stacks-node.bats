@@ -223,6 +223,7 @@ else setTimeout(function parked() { Atomics.wait(new Int32Array(new SharedArrayB
 END
   loopscope record -o trace -- "$NODE" late.js 2>/dev/null
   report_holds trace 'any(.episodes[]; .kind == "parked" and .culprit.function == "parked") and all(.findings[]; .cause != "wait")'
-  loopscope export -f folded trace | grep '^parked;' >stacks
-  run -1 grep -v ';parked ' stacks
+  loopscope sql --csv trace "SELECT count(*) > 0 AND count(*) = sum(samples.stack IN
+    (SELECT stack FROM stack_frames WHERE function = 'parked')) AS whole
+    FROM samples JOIN episodes ON episodes.id = samples.episode WHERE kind = 'parked'" | tr -d '\r' | grep -x 1
 }

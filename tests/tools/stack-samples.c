@@ -1,6 +1,8 @@
 // Usage: stack-samples [--count N] [--late MS] [--every MS] [--tid TID] [--maps FOLDER] [--application PATH]
 // [--cost] PID Samples one thread as the collector does, by perf while it runs and through /proc while it
 // sleeps, and prints each stack as a line of JSON. --late waits between taking a snapshot and walking it.
+// --every samples as the profile does: only while the thread runs, and that many milliseconds of its time
+// apart.
 #include <jansson.h>
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -27,11 +29,11 @@ static void open_perf(void) {
       .size = sizeof attributes,
       .type = PERF_TYPE_SOFTWARE,
       .config = PERF_COUNT_SW_CPU_CLOCK,
-      .sample_period = 300000,
+      .sample_period = every_ms ? every_ms * 1000000ul : 300000,
       .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
       .sample_regs_user = PERF_REGISTER_MASK,
       .sample_stack_user = STACK_BYTES,
-      .disabled = 1,
+      .disabled = !every_ms,
       .exclude_kernel = 1,
       .wakeup_events = 1,
   };
@@ -42,11 +44,13 @@ static void open_perf(void) {
 
 static bool sample_running(struct snapshot *snapshot) {
   if (!ring) return false;
-  ioctl(perf, PERF_EVENT_IOC_ENABLE, 0);
-  poll(&(struct pollfd){.fd = perf, .events = POLLIN}, 1, 3);
-  ioctl(perf, PERF_EVENT_IOC_DISABLE, 0);
+  if (!every_ms) ioctl(perf, PERF_EVENT_IOC_ENABLE, 0);
+  poll(&(struct pollfd){.fd = perf, .events = POLLIN}, 1, every_ms ? 1000 : 3);
+  if (!every_ms) ioctl(perf, PERF_EVENT_IOC_DISABLE, 0);
   uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE), size = head - ring->data_tail;
-  for (uint64_t i = 0; i < size; i++) copy[i] = ((uint8_t *)ring)[PAGE + (ring->data_tail + i) % RING_BYTES];
+  uint64_t tail = ring->data_tail % RING_BYTES, before_end = MIN(size, RING_BYTES - tail);
+  memcpy(copy, (uint8_t *)ring + PAGE + tail, before_end);
+  memcpy(copy + before_end, (uint8_t *)ring + PAGE, size - before_end);
   __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
   for (uint64_t at = 0; at < size; at += ((struct perf_event_header *)(copy + at))->size) {
     const uint64_t *words = (const uint64_t *)(copy + at);
@@ -137,18 +141,18 @@ static int sample(struct proc *proc) {
   for (gint64 deadline = g_get_monotonic_time() + 120 * G_USEC_PER_SEC;
        taken < count && g_get_monotonic_time() < deadline;) {
     struct snapshot snapshot = {.tid = tid};
-    bool asleep = sample_sleeping(proc, &snapshot);
+    bool asleep = !every_ms && sample_sleeping(proc, &snapshot);
     if (!asleep && !sample_running(&snapshot)) {
       if (!proc_refresh(proc)) break;
       continue;
     }
-    g_usleep(late_ms * 1000ul);
+    if (late_ms) g_usleep(late_ms * 1000ul);
     began = cpu_ms();
     stack_walk(walker, &snapshot, &stack);
     *(taken++ ? &warm : &first) += cpu_ms() - began;
     if (!cost) print_stack(&stack, asleep);
     for (char *note; (note = stack_walker_take_note(walker)); g_free(note)) fprintf(stderr, "%s\n", note);
-    g_usleep(every_ms ? every_ms * 1000ul : asleep * 500ul);
+    if (asleep) g_usleep(500);
   }
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);

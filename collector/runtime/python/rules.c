@@ -8,12 +8,24 @@
 
 enum { MARK_IMPORTS = MARK_OWN };
 
+// Where servers import an application, and run its start-up and shutdown, inside the loop.
+static const struct {
+  const char *file, *function;
+} starters[] = {{"/uvicorn/config.py", "load"},
+                {"/starlette/routing.py", "lifespan"},
+                {"/aiohttp/web_runner.py", "setup"},
+                {"/aiohttp/web_runner.py", "cleanup"}};
+
 static unsigned mark(const struct frame *frame) {
   if (frame->application) return 0;
+  for (size_t i = 0; i < G_N_ELEMENTS(starters); i++)
+    if (holds_any(frame->file, starters[i].file) && holds_any(frame->function, starters[i].function))
+      return MARK_STARTS;
   if (holds_any(frame->file, "/asyncio/events.py")) return MARK_DELIVERS;
   if (holds_any(frame->file, "<frozen importlib._bootstrap")) return MARK_IMPORTS;
   // These only run or wrap other people's functions.
-  return holds_any(frame->file, "/uvloop/|/wrapt/|/ddtrace/|/opentelemetry/|/sentry_sdk/|/tenacity/|/backoff/")
+  return holds_any(frame->file,
+                   "/uvloop/|/wrapt/|/ddtrace/|/opentelemetry/|/sentry_sdk/|/tenacity/|/backoff/")
              ? MARK_HELPER
              : 0;
 }

@@ -187,7 +187,7 @@ struct frame v8_function_describe(const struct v8_function *function, struct v8_
   const struct source_map *map = v8_script_map(scripts, script);
   // Where the running position is unknown the function's first line stands in, with no column.
   bool exact = function->position != V8_NO_POSITION;
-  int32_t position = exact ? function->position : function->start, line, column;
+  int32_t position = exact ? function->position : function->start;
   struct original_position place, start, name;
   bool mapped = find_place(script, position, &place);
   struct owner owner = mapped ? v8_script_source_owner(scripts, script, &place) : script->owner;
@@ -207,7 +207,6 @@ struct frame v8_function_describe(const struct v8_function *function, struct v8_
   if (mapped && find_original(script, map, function->name_position, &name) && name.name)
     frame.function = name.name;
   frame.minified = !map && script->path && (owner.application || owner.package) &&
-                   v8_script_locate(script, position, &line, &column) &&
-                   v8_script_is_minified_at(script, line);
+                   v8_script_is_minified_at(script, position);
   return frame;
 }

@@ -209,11 +209,14 @@ bool v8_script_locate(const struct v8_script *script, int32_t position, int32_t 
   return true;
 }
 
-bool v8_script_is_minified_at(const struct v8_script *script, int32_t line) {
-  const uint32_t *starts = (const uint32_t *)script->line_starts->data;
-  uint32_t lines = script->line_starts->len,
-           end = (uint32_t)line + 1 < lines ? starts[line + 1] : script->length;
-  return end - starts[line] > MINIFIED_LINE_UNITS && script->length / lines > MINIFIED_LINE_UNITS;
+bool v8_script_is_minified_at(const struct v8_script *script, int32_t position) {
+  const uint32_t *starts = (const uint32_t *)script->line_starts->data, lines = script->line_starts->len;
+  int32_t line, column;
+  if (script->length <= (uint64_t)lines * MINIFIED_LINE_UNITS ||
+      !v8_script_locate(script, position, &line, &column))
+    return false;
+  return ((uint32_t)line + 1 < lines ? starts[line + 1] : script->length) - starts[line] >
+         MINIFIED_LINE_UNITS;
 }
 
 struct owner v8_script_source_owner(struct v8_scripts *scripts, const struct v8_script *script,

@@ -53,4 +53,4 @@ const struct source_map *v8_script_map(struct v8_scripts *scripts, struct v8_scr
 struct owner v8_script_source_owner(struct v8_scripts *scripts, const struct v8_script *script,
                                     const struct original_position *original);
 // Whether a line is so long, in a script so full of such, that its number says little.
-bool v8_script_is_minified_at(const struct v8_script *script, int32_t line);
+bool v8_script_is_minified_at(const struct v8_script *script, int32_t position);
