@@ -5,8 +5,10 @@
 load trace
 
 kept() { cp "$ROOT/tests/e2e/traces/$1.loopscope" app.trace; }
-# Folded stacks mean the same in any order, and with equal ones added up.
-by_stack() { awk '{ count = $NF; $NF = ""; sums[$0] += count } END { for (stack in sums) print stack sums[stack] }' | sort; }
+# Folded stacks mean the same in any order, with equal ones added up, and without the arguments of templates.
+by_stack() {
+  awk '{ count = $NF; $NF = ""; gsub(/<[^;]*>/, ""); sums[$0] += count } END { for (stack in sums) print stack sums[stack] }' | sort
+}
 
 @test "a trace of format 1 has every figure and finding that it had" {
   for name in format-1 format-1-attached; do

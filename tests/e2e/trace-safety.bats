@@ -85,7 +85,8 @@ small() { synthetic-trace --ticks 100 --work 0 --duration 1s "$@"; }
 # Each must end by itself with 0 or 1, within a cap on memory unless a sanitizer needs the address space.
 survives() {
   local command
-  for command in report 'report --json --from 0.5s' 'report --html' 'export -f perfetto' 'export -f folded' sql; do
+  for command in report 'report --json --from 0.5s' 'report --html' 'export -f perfetto' 'export -f folded' \
+    'export -f cpuprofile' 'export -f pprof' sql; do
     local arguments=("$1")
     [[ $command != sql ]] || arguments+=('SELECT * FROM ticks, (SELECT max(detail) FROM work), (SELECT sum(queued) FROM pool_depths),
       (SELECT max(function) FROM profile JOIN stack_frames USING (stack)), (SELECT max(gc_ns) FROM vitals)')

@@ -35,7 +35,7 @@ const struct binding viewer_bindings[] = {
     PAIR(ACTION_LEFT, (KEY_LEFT, 'h'), ACTION_RIGHT, (KEY_RIGHT, 'l'), "move", "Move the cursor", TIMED),
     PAIR(ACTION_ZOOM_IN, ('+', '='), ACTION_ZOOM_OUT, ('-', '_'), "zoom", "Zoom in or out; so does the wheel", TIMED),
     {ACTION_MARK, {'m'}, "mark", "Profile only from here to the cursor, or all in view again", PROFILE},
-    {ACTION_FOLD, {'u'}, "unfold", "Unfold or fold the runtime's frames", PROFILE},
+    {ACTION_FOLD, {'u'}, "unfold", "Unfold libraries, then the runtime too, then fold both", PROFILE},
     {ACTION_BACK, {KEY_ESCAPE}, NULL, "Undo the narrowing, and then back to the timeline", PROFILE},
     {ACTION_OPEN, {KEY_ENTER}, "stack", "Open the stack of the selected finding or stall", STALLS},
     {ACTION_OPEN, {KEY_ENTER}, "timeline", "Show the selected row on the timeline", LOOPS | POOL | OUTPUT},

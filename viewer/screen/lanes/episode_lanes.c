@@ -55,8 +55,13 @@ static void draw_other_episodes(const struct plot *plot) {
         episode->loop ? episode->loop == lanes->loop->loop.id : episode->process == lanes->loop->loop.process;
     if (!ours || episode->kind == EPISODE_STALL) continue;
     bool fault = episode->kind == EPISODE_FAULT;
-    plot_band(plot, plot_touched(lanes->grid, episode_range(episode)), episode_colour(episode->kind),
-              fault ? "━" : "─", fault ? episode->cause : wording_kind(episode->kind));
+    struct columns columns = plot_touched(lanes->grid, episode_range(episode));
+    const char *label = fault ? episode->cause : wording_kind(episode->kind);
+    // Stalls are drawn over the band, and would leave only scraps of its label.
+    int label_end = MIN(columns.first + canvas_text_width(label) + 3, columns.end);
+    for (int i = columns.first; i < label_end; i++)
+      if (lanes->stalled[i]) label = NULL;
+    plot_band(plot, columns, episode_colour(episode->kind), fault ? "━" : "─", label);
   }
 }
 

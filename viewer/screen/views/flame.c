@@ -88,13 +88,13 @@ static void find_mark(const struct call_node *parent, int level, double *widest,
   }
 }
 
-// Shows the inner end of the heaviest stack, unless that would hide what is marked.
+// Shows the inner end of the heaviest stack, unless that would hide what is marked. With no mark, the top.
 static int best_level(const struct flame *flame, int rows) {
   int depth = 0, marked = -1;
   double widest = 0;
   for (const struct call_node *box = flame->tree.root.first_child; box; box = box->first_child) depth++;
   find_mark(&flame->tree.root, 0, &widest, &marked);
-  return MAX(marked < 0 ? depth - rows : CLAMP(depth - rows, marked - rows + 2, marked), 0);
+  return MAX(marked < 0 ? 0 : CLAMP(depth - rows, marked - rows + 2, marked), 0);
 }
 
 static void draw_box(const struct flame *flame, const struct call_node *box, struct canvas *canvas,

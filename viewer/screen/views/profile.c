@@ -8,13 +8,17 @@
 
 enum { STRIP_ROWS = 3, FEW_SAMPLES = 30 };
 
+// A terminal has few rows, and a real server's libraries would fill them all.
+static const enum folding foldings[] = {FOLD_LIBRARIES, FOLD_RUNTIME, FOLD_NOTHING};
+
 struct profile_state {
   struct profile_tables tables;
   enum grouping grouping;
   struct profile_filter filter;
   const struct frame *focus;  // the function that the flame graph begins at, or NULL
   int64_t mark_ns;            // or NO_CURSOR
-  bool unfolded, flame_only;
+  size_t unfolding;           // in `foldings`
+  bool flame_only;
   int flame_level;
   struct rect strip;  // as last drawn
 
@@ -62,12 +66,12 @@ static void load(void *state, struct viewer *viewer) {
   view->total_ns = profile.total_ns;
   view->gap =
       view->samples ? NULL : trace_coverage(trace, viewer_process(viewer), view->range).gap[ASPECT_PROFILE];
-  // A function of the runtime cannot be found among folded frames.
-  bool unfolded = view->unfolded || (view->focus && !view->focus->application && !view->focus->package);
+  // A function cannot be found among folded frames.
+  size_t needed = !view->focus || view->focus->application ? 0 : view->focus->package ? 1 : 2;
   flame_free(view->flame);
   view->flame = flame_new();
   EACH (struct profile_entry, entry, entries)
-    flame_add(view->flame, trace, entry->stack, unfolded ? FOLD_NOTHING : FOLD_RUNTIME, entry->weight_ns);
+    flame_add(view->flame, trace, entry->stack, foldings[MAX(view->unfolding, needed)], entry->weight_ns);
   if (view->focus) flame_focus(view->flame, view->focus);
 }
 
@@ -187,7 +191,7 @@ static bool choose(struct profile_state *view, struct viewer *viewer, int action
   if (action == ACTION_OPEN)
     narrow(view, viewer);
   else if (action == ACTION_FOLD)
-    view->unfolded = !view->unfolded;
+    view->unfolding = (view->unfolding + 1) % G_N_ELEMENTS(foldings);
   else if (action == ACTION_MARK)
     view->mark_ns = view->mark_ns == NO_CURSOR ? MAX(cursor_range(viewer).from_ns, 0) : NO_CURSOR;
   else

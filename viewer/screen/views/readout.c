@@ -50,7 +50,7 @@ static void draw_episode(const struct readout *readout, const struct episode *ep
   const struct viewer *viewer = readout->viewer;
   const struct loop_status *other =
       episode->loop == viewer->loop ? NULL : trace_loop(viewer->trace, episode->loop);
-  g_autofree char *loop = other ? wording_loop(viewer->trace, episode->process, episode->loop) : NULL;
+  g_autofree char *loop = other ? wording_place(viewer->trace, episode) : NULL;
   g_autofree char *what = g_strconcat(episode->ongoing ? "ongoing "
                                       : viewer->paused ? ""
                                                        : "latest ",

@@ -99,7 +99,7 @@ static void load(void *state, struct viewer *viewer) {
   flame_free(stack->flame);
   stack->flame = flame_new();
   EACH (struct sample_group, group, samples)
-    flame_add(stack->flame, viewer->trace, group->stack, stack->unfolded ? FOLD_NOTHING : FOLD_RUNTIME,
+    flame_add(stack->flame, viewer->trace, group->stack, stack->unfolded ? FOLD_NOTHING : FOLD_LIBRARIES,
               group->count);
   flame_mark(stack->flame, culprit, COLOUR_STALL);
 }
@@ -108,7 +108,7 @@ static void load(void *state, struct viewer *viewer) {
 static void draw_summary(const struct stack_state *stack, const struct viewer *viewer,
                          const struct episode *episode, struct canvas *canvas, struct rect *area) {
   struct trace *trace = viewer->trace;
-  g_autofree char *loop = wording_loop(trace, episode->process, episode->loop);
+  g_autofree char *loop = wording_place(trace, episode);
   g_autofree char *title =
       g_strdup_printf("%s%s in %s at %s", stack->episodes > 1 ? "longest " : "", wording_kind(episode->kind),
                       loop, viewer_time(viewer, episode->start_ns, 3).text);

@@ -75,7 +75,7 @@ static void add_purpose(struct table *table, const struct request *request, cons
 static void add_episode(struct table *table, const struct viewer *viewer, int64_t id) {
   struct episode episode;
   if (!trace_episode(viewer->trace, id, &episode)) return;
-  g_autofree char *loop = wording_loop(viewer->trace, episode.process, episode.loop);
+  g_autofree char *loop = wording_place(viewer->trace, &episode);
   g_autofree char *length = describe_length(viewer->trace, &episode);
   double running = episode.running_ns < 0 || episode.duration_ns <= 0
                        ? UNMEASURED
