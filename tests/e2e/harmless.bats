@@ -41,7 +41,11 @@ unchanged() {
 }
 
 @test "where writable code is forbidden, tracing goes on from epoll alone and says so" {
-  launched "$BUILD/tests/programs/refuse" writable-code "$SCENES" compute 200
+  # From epoll alone, all that comes before the first wait is start-up.
+  background loopscope record -o trace -- "$BUILD/tests/programs/refuse" writable-code "$SCENES" compute 200
+  eventually holds '.loops[0].ticks > 0'
+  touch go
+  wait "$PID"
   holds '.loops[0].phase_ns == null and (.stalls[0] | .phase == "timers" and .culprit.function == "burn") and any(.notes[]; test("could not be changed"))'
 }
 
@@ -201,7 +205,7 @@ shared_kilobytes() { awk "/^RssShmem/ { exit !(\$2 $1) }" "/proc/$TARGET/status"
   eventually shared_kilobytes '< 1000'
 }
 
-# Usage: loses_events SECONDS   Stops the collector, which is TRACER, for that long.
+# Usage: loses_events SECONDS STATUS   Stops the collector, which is TRACER, for that long. It then ends on SIGINT.
 loses_events() {
   eventually holds '.loops[0].ticks > 1000'
   kill -STOP "$TRACER"
@@ -211,7 +215,9 @@ loses_events() {
   kill -CONT "$TRACER"
   eventually holds '.lost_events > 0 and any(.stretches[]; .kind == "lost")'
   eventually is "SELECT count(*) > 0 FROM ticks WHERE start_ns > (SELECT max(end_ns) FROM stretches WHERE kind = 'lost')" 1
-  detach
+  local status=0
+  detach || status=$?
+  ((status == $2))
   holds '.findings == [] and (.loops[0] | .lag_ns.max < 3e8 and .idle_ns < 3e8)'
 }
 
@@ -224,18 +230,18 @@ launch_flood() {
 
 @test "a program that gave up on us after half a minute is traced again" {
   launch_flood
-  loses_events 31
+  loses_events 31 130
 }
 
 @test "lost events are counted, and no stall or wait is invented across the gap" {
   launch_flood
-  loses_events 1.5
+  loses_events 1.5 130
   rm trace calm
   needs_root
   start "$SCENES" flood 60000
   touch go
   attach -p "$TARGET"
-  loses_events 1.5
+  loses_events 1.5 0
 }
 
 @test "a time namespace, around the target or around us, bends no figure" {

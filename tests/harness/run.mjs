@@ -60,7 +60,11 @@ const ended = [];
 const retried = [];
 let interrupted = false;
 
-/** Takes batches from a queue, which other lanes may share. @param {Batch[]} queue */
+/**
+ * Takes batches from a queue, which other lanes may share.
+ * @param {Batch[]} queue
+ * @param {{mayRetry?: boolean, givesWay?: () => boolean}} [manner]
+ */
 async function lane(queue, { mayRetry = true, givesWay = () => false } = {}) {
   for (let batch; !interrupted && (batch = queue.shift()); ) {
     for (const result of await runBatch(batch, givesWay())) {
