@@ -9,7 +9,7 @@
 
 // A stall that begins from a wait is placed exactly however late it is seen, and only its first samples are
 // missed. So a loop that has long been in one wait is looked at in this share of the threshold.
-#define RESTING_DIVISOR 3
+#define RESTING_SHARE 0.4
 #define RESTING_AFTER_NS (100 * NS_PER_MS)
 
 enum turn {
@@ -34,6 +34,7 @@ struct watching {
   struct loop_search search;
   struct stretch stretch;
   uint64_t ticks;
+  int64_t rest_until_ns;  // while all its loops rest
   bool hooked;
 };
 
@@ -161,8 +162,9 @@ static int64_t plan_look(const struct watching *watching, struct watched *watche
   const struct look *look = &watched->lookout.look;
   int64_t threshold_ns = watching->setup->threshold_ns;
   if (look->waiting && look->time_ns - look->wait_start_ns >= RESTING_AFTER_NS)
-    watched->due_ns = MIN(look->time_ns + MIN(threshold_ns / RESTING_DIVISOR, RESTING_AFTER_NS),
-                          loop_fold_deadline(thread_fold(thread)));
+    watched->due_ns =
+        MIN(look->time_ns + MIN((int64_t)((double)threshold_ns * RESTING_SHARE), RESTING_AFTER_NS),
+            loop_fold_deadline(thread_fold(thread)));
   return look->time_ns + watcher_period_ns(&watched->watcher, NS_PER_S);
 }
 
@@ -190,13 +192,17 @@ static gboolean has_ended(void *tid, void *watched, void *tracee) {
 int64_t watching_look(struct watching *watching, bool hooked, int64_t ns) {
   struct tracee *tracee = watching->tracee;
   int64_t due_ns = INT64_MAX;
+  if (!hooked && !watching->hooked && ns < watching->rest_until_ns) return due_ns;
   watching->hooked = hooked;
+  watching->rest_until_ns = g_hash_table_size(tracee_threads(tracee)) ? ns + RESTING_AFTER_NS : 0;
   g_hash_table_foreach_remove(watching->loops, has_ended, tracee);
   loop_search_update(&watching->search, tracee, hooked, ns);
   g_autoptr(GArray) closed = g_array_new(FALSE, FALSE, sizeof(pid_t));
   EACH_VALUE(struct thread, thread, tracee_threads(tracee)) {
     int64_t wanted_ns = has_counters(thread) ? look_at(watching, thread, closed, ns) : INT64_MAX;
+    const struct watched *watched = find(watching, thread_tid(thread));
     due_ns = MIN(due_ns, wanted_ns);
+    watching->rest_until_ns = MIN(watching->rest_until_ns, watched ? watched->due_ns : 0);
   }
   EACH (pid_t, tid, closed) {
     g_hash_table_remove(watching->loops, GINT_TO_POINTER(*tid));
@@ -220,6 +226,7 @@ struct watch_feed {
 static int64_t drain(struct feed *feed, int64_t ns) {
   struct watch_feed *source = (struct watch_feed *)feed;
   struct tracee *tracee = source->watching->tracee;
+  if (ns < source->watching->rest_until_ns) return ns;
   source->due_ns = watching_look(source->watching, false, ns);
   // What the census finds of any other loop would never be followed up.
   EACH_VALUE(struct thread, thread, tracee_threads(tracee)) {

@@ -117,9 +117,22 @@ void tracee_survey_pool(struct tracee *tracee) {
   look(tracee, tracee->pool.fold.used);
 }
 
+// Only a loop that runs can queue work, and libuv counts a loop's requests.
+static bool may_hold_work(const struct tracee *tracee) {
+  const struct pool *pool = &tracee->pool;
+  if (pool->fold.queued.length || pool->fold.running.length || !g_hash_table_size(tracee->threads))
+    return true;
+  TRACEE_EACH_THREAD(tracee, thread) {
+    if (!thread->fold.observed || !thread->fold.waiting || thread->fold.tick.depth[DEPTH_REQUESTS])
+      return true;
+  }
+  return false;
+}
+
 static void look_if_untraced(struct tracee *tracee, int64_t ns) {
   struct pool *pool = &tracee->pool;
-  if (pool->fold.traced || !tracee_libuv(tracee)->code || ns < pool->survey_ns) return;
+  if (pool->fold.traced || !tracee_libuv(tracee)->code || ns < pool->survey_ns || !may_hold_work(tracee))
+    return;
   bool workers_too = pool->is_late && ns >= pool->worker_survey_ns;
   look(tracee, workers_too);
   if (workers_too) pool->worker_survey_ns = ns + WORKER_SURVEY_PERIOD_NS;

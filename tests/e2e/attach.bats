@@ -268,7 +268,7 @@ with_a_collector() {
   holds '.stalls | length == 1 and (.[0] | .phase == "timers" and .culprit.function == "compress" and .duration_ns > 144e6)'
   is "SELECT sum(iterations) BETWEEN $(jq .ticks facts.json) AND $(jq .ticks facts.json) + 100 FROM ticks" 1
   is 'SELECT sum(unphased_ns) > 0.8 * sum(busy_ns) FROM ticks' 1
-  loopscope report trace | grep -i 'budget'
+  loopscope report trace | grep 'watched'
   attached "$NODE" busy.js
   holds '.stretches == [] and (.stalls[0] | .phase == "timers" and (.phase_inferred | not))'
 }
