@@ -11,7 +11,7 @@
 #define TIGHT_HEAP 0.75
 #define THRASHING_SHARE 0.3
 #define ALARMING_HEAP 0.5
-#define PAGING_SHARE 0.2
+#define PAGING_SHARE 0.1
 #define LEAST_UNSENT_BYTES (INT64_C(4) << 20)
 
 static int64_t value(const struct strain *strain, enum vital vital) {
@@ -70,18 +70,10 @@ static char *describe_descriptors(const struct limit_spell *spell) {
                          value(&spell->last, VITAL_DESCRIPTORS), value(&spell->last, VITAL_DESCRIPTOR_LIMIT));
 }
 
-static char *describe_use(const char *what, int64_t used_bytes, int64_t limit_bytes) {
-  if (used_bytes == UNMEASURED) return NULL;
-  g_autofree char *used = bytes_text(used_bytes), *limit = limit_bytes > 0 ? bytes_text(limit_bytes) : NULL;
-  return g_strconcat(what, " held ", used, limit ? ", of a limit of " : NULL, limit, NULL);
-}
-
-static char *describe_heap_use(const struct strain *strain) {
-  return describe_use("its heap", value(strain, VITAL_HEAP_BYTES), value(strain, VITAL_HEAP_LIMIT_BYTES));
-}
-
 static char *describe_heap(const struct limit_spell *spell) {
-  char *detail = describe_heap_use(&spell->last);
+  g_autofree char *used = bytes_text(value(&spell->last, VITAL_HEAP_BYTES)),
+                  *limit = bytes_text(value(&spell->last, VITAL_HEAP_LIMIT_BYTES));
+  char *detail = g_strdup_printf("its heap held %s, of a limit of %s", used, limit);
   int percent = (int)(100 * share_of_time(growth(&spell->first, &spell->last, VITAL_GC_NS), &spell->first,
                                           &spell->last));
   if (percent > 0)
@@ -150,7 +142,8 @@ bool limit_verdict_on_death(const struct strain *last, struct death death, const
                             struct verdict *verdict) {
   if (last->dying_ns > 0 || (death.signal == SIGABRT && heap_share(last) >= TIGHT_HEAP)) {
     char *detail = g_strdup("it ran out of heap and aborted");
-    wording_append(&detail, "; at the last look ", describe_heap_use(last));
+    if (value(last, VITAL_HEAP_LIMIT_BYTES) > 0)
+      wording_append(&detail, ", at its limit of ", bytes_text(value(last, VITAL_HEAP_LIMIT_BYTES)));
     *verdict = verdict_of(CAUSE_HEAP_LIMIT, detail, setting);
     return true;
   }
@@ -161,8 +154,7 @@ bool limit_verdict_on_death(const struct strain *last, struct death death, const
       .detail = g_strdup("it ended as the kernel killed a process of its cgroup for lack of memory"),
       .advice = g_strdup("Find what keeps growing, or if it needs this much, raise the memory limit of its "
                          "container or cgroup.")};
-  wording_append(
-      &verdict->detail, "; at the last look ",
-      describe_use("it", value(last, VITAL_RESIDENT_BYTES), value(last, VITAL_MEMORY_LIMIT_BYTES)));
+  if (value(last, VITAL_MEMORY_LIMIT_BYTES) > 0)
+    wording_append(&verdict->detail, ", at its limit of ", bytes_text(value(last, VITAL_MEMORY_LIMIT_BYTES)));
   return true;
 }

@@ -1,6 +1,6 @@
 #include "collector/diagnose/wording.h"
 
-#define NOTABLE_STARVATION 0.3
+#define NOTABLE_STARVATION 0.5
 
 // What holds for any runtime.
 static const char *const advice_by_cause[CAUSE_COUNT] = {

@@ -48,8 +48,8 @@ static bool parse_syscall(char *text, struct observation *observation) {
   return observation->snapshot.registers[REGISTER_SP] != 0;
 }
 
-bool observe_asleep(struct proc *proc, pid_t tid, const struct clock *clock, enum thread_state state,
-                    observer *observe, void *context) {
+static bool observe(struct proc *proc, pid_t tid, const struct clock *clock, enum thread_state state,
+                    bool even_briefly, observer *take, void *context) {
   pid_t pid = proc_pid(proc);
   char text[256], again[sizeof text];
   struct observation observation = {.state = state, .snapshot.tid = tid};
@@ -63,9 +63,20 @@ bool observe_asleep(struct proc *proc, pid_t tid, const struct clock *clock, enu
   observation.snapshot.stack_size =
       proc_read_some(proc, observation.snapshot.registers[REGISTER_SP], stack, sizeof stack);
   procfs_read(again, sizeof again, "%d/task/%d/syscall", pid, tid);
-  if (strcmp(text, again) != 0 || read_schedule(pid, tid).slices != slices) return false;
-  observe(context, &observation);
+  observation.has_woken = strcmp(text, again) != 0 || read_schedule(pid, tid).slices != slices;
+  if (observation.has_woken && !even_briefly) return false;
+  take(context, &observation);
   return true;
+}
+
+bool observe_asleep(struct proc *proc, pid_t tid, const struct clock *clock, enum thread_state state,
+                    observer *take, void *context) {
+  return observe(proc, tid, clock, state, false, take, context);
+}
+
+bool observe_any_sleep(struct proc *proc, pid_t tid, const struct clock *clock, observer *take,
+                       void *context) {
+  return observe(proc, tid, clock, THREAD_ASLEEP, true, take, context);
 }
 
 struct observation observation_of_running(pid_t tid, int64_t time_ns,

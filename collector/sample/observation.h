@@ -11,6 +11,7 @@ struct observation {
   int64_t time_ns;
   int64_t weight_ns;  // the time that it stands for; 0 if its taker does not know
   enum thread_state state;
+  bool has_woken;  // while it was being read, so that only its system call can be believed
   struct snapshot snapshot;
   int syscall;  // that it sleeps in, or ARCH_NO_SYSCALL
   uint64_t arguments[ARCH_SYSCALL_ARGUMENTS];
@@ -29,4 +30,7 @@ bool syscall_is_epoll_wait(int number);
 bool observe_schedule(pid_t pid, pid_t tid, const struct clock *clock, struct thread_reading *reading);
 // False if it is running, or ran meanwhile.
 bool observe_asleep(struct proc *proc, pid_t tid, const struct clock *clock, enum thread_state state,
-                    observer *observe, void *context);
+                    observer *take, void *context);
+// The same, but for a sleep too short for its stack to be read as well.
+bool observe_any_sleep(struct proc *proc, pid_t tid, const struct clock *clock, observer *take,
+                       void *context);

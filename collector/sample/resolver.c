@@ -71,7 +71,11 @@ struct sample *resolver_sample(struct resolver *resolver, const struct observati
   bool may_be_idle = polls && (uint32_t)observation->arguments[TIMEOUT_ARGUMENT] != 0;
   if (may_be_idle && !how.keeps_idle) return NULL;
   struct stack stack;
-  stack_walk(resolver->walker, &observation->snapshot, &stack);
+  if (observation->has_woken) {
+    stack = (struct stack){0};
+  } else {
+    stack_walk(resolver->walker, &observation->snapshot, &stack);
+  }
   size_t run = libuv_run_frame(uv, stack.addresses, stack.count);
   struct sample_facts facts = {.time_ns = observation->time_ns,
                                .weight_ns = observation->weight_ns,
@@ -83,6 +87,7 @@ struct sample *resolver_sample(struct resolver *resolver, const struct observati
                                .subject = stack.subject,
                                .trigger = stack.trigger,
                                .task = stack.task};
+  if (polls && how.loop->nested_for_child && facts.call.child) facts.call.class = CALL_CHILD;
   g_autofree char *trigger = NULL;
   if (how.closely && !facts.trigger && !facts.request.route && how.loop->address && run < stack.count)
     facts.trigger = trigger =

@@ -226,8 +226,8 @@ static void look_for_sleep(struct sampler *sampler) {
   if (g_random_double() * (double)sampler->period_ns >= (double)length_ns) return;
   sampler->asleep_weight_ns =
       CLAMP(length_ns, sampler->period_ns, MOST_PERIODS_A_SAMPLE * sampler->period_ns);
-  observe_asleep(sampler->resolver->identity->libuv.proc, sampler->tid, sampler->sampling->clock,
-                 THREAD_ASLEEP, on_asleep, sampler);
+  observe_any_sleep(sampler->resolver->identity->libuv.proc, sampler->tid, sampler->sampling->clock,
+                    on_asleep, sampler);
 }
 
 int64_t sampler_update(struct sampler *sampler, const struct activity *activity, int64_t ns) {

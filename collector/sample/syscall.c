@@ -158,7 +158,8 @@ struct call call_describe(struct proc *proc, const struct observation *observati
   pid_t pid = proc_pid(proc), tid = observation->snapshot.tid;
   bool running = observation->state == THREAD_RUNNING;
   if (number == ARCH_NO_SYSCALL)
-    return (struct call){.class = observation->state == THREAD_ASLEEP && sleeps_in_fault(pid, tid)
+    return (struct call){.class = observation->state == THREAD_ASLEEP &&
+                                          (observation->has_woken || sleeps_in_fault(pid, tid))
                                       ? CALL_PAGE_FAULT
                                       : CALL_NONE};
   const struct known_call *known = known_calls;
@@ -174,7 +175,8 @@ struct call call_describe(struct proc *proc, const struct observation *observati
   if (known->subject == ON_POLLED_FD && arguments[1] && proc_read(proc, arguments[0], &polled, sizeof polled))
     describe_descriptor(&call, pid, polled.fd, true, peers);
   // Only a sleeping thread's argument is certain to be a path still, and not the data of some later call.
-  if (!running && (known->subject == ON_PATH || known->subject == ON_SECOND_PATH) &&
+  if (!running && !observation->has_woken &&
+      (known->subject == ON_PATH || known->subject == ON_SECOND_PATH) &&
       layout_read_text(proc, path, arguments[known->subject == ON_SECOND_PATH], sizeof path) > 1)
     call.subject = secrets_masked_path(path);
   if (running && call.class == CALL_WAIT) call.class = CALL_NONE;

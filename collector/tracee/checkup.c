@@ -12,8 +12,11 @@
 #define FIRST_NS (300 * NS_PER_MS)
 #define PERIOD_NS NS_PER_S
 #define ALARMED_PERIOD_NS (250 * NS_PER_MS)
-// Of a process whose loops have not turned, only its memory is read in between.
+// Of a process whose loops have done next to nothing, only its memory is read in between.
+#define IDLE_WORK_NS (200 * NS_PER_US)
 #define IDLE_PERIOD_NS (10 * NS_PER_S)
+
+enum { SUSPICION = 20 };
 
 struct fault {
   struct limit_spell spell;
@@ -22,10 +25,11 @@ struct fault {
 };
 
 struct checkup {
-  int64_t due_ns, whole_ns, holdings_due_ns;
-  int64_t turns;  // of its loops, at the last whole reading
+  int64_t due_ns, whole_ns, holdings_ns, holdings_rest_ns;
+  int64_t first_loop;  // the id of the one that its faults are shown with
+  int64_t work_ns;     // of its loops, at the last whole reading
   int64_t cause_ns[CAUSE_COUNT];
-  bool has_read;
+  bool has_read, alarmed;
   struct strain last;
   struct holdings holdings;
   int64_t first_major_faults, first_throttled_ns, oom_kills;
@@ -75,24 +79,30 @@ static void read_whole(struct tracee *tracee, struct strain *strain, int64_t ns,
   value[VITAL_DESCRIPTORS] = procfs_count_descriptors(tracee->pid);
   value[VITAL_DESCRIPTOR_LIMIT] = procfs_descriptor_limit(tracee->pid);
   read_heap(tracee, value);
-  if (surely || ns >= checkup->holdings_due_ns) {
+  // Unsent data that may be piling up is worth a closer look than thrift would allow.
+  bool suspect = checkup->holdings.fullest_unsent_bytes && checkup->alarmed;
+  if (surely || ns >= checkup->holdings_ns + checkup->holdings_rest_ns / (suspect ? SUSPICION : 1)) {
     int64_t before_ns = clock_own_cpu_ns();
     checkup->holdings = holdings_take(tracee, ns);
     // The first look reads scripts, and says nothing of what the next will cost.
-    checkup->holdings_due_ns =
-        checkup->has_read ? thrift_next_ns(tracee->setup->ledger, ns, 0, before_ns) : ns;
+    checkup->holdings_rest_ns =
+        checkup->has_read ? thrift_next_ns(tracee->setup->ledger, 0, 0, before_ns) : 0;
+    checkup->holdings_ns = ns;
   }
   value[VITAL_CONNECTIONS] = checkup->holdings.connections;
   value[VITAL_UNSENT_BYTES] = checkup->holdings.unsent_bytes;
   value[VITAL_TIMERS] = checkup->holdings.timers;
+  strain->fullest_fd = checkup->holdings.fullest_fd;
   strain->fullest_unsent_bytes = checkup->holdings.fullest_unsent_bytes;
 }
 
-static int64_t count_turns(const struct tracee *tracee) {
-  int64_t turns = 0;
-  TRACEE_EACH_THREAD(tracee, thread)
-  turns += thread->fold.load.turns + (thread->fold.observed && !thread->fold.waiting ? tracee->seen_ns : 0);
-  return turns;
+static int64_t total_work_ns(const struct tracee *tracee) {
+  int64_t total_ns = 0;
+  TRACEE_EACH_THREAD(tracee, thread) {
+    struct loop_load load = loop_fold_load(&thread->fold, tracee->seen_ns);
+    total_ns += load.busy_ns + load.outside_ns;
+  }
+  return total_ns;
 }
 
 static bool take_reading(struct tracee *tracee, struct strain *strain, int64_t ns, bool surely) {
@@ -105,10 +115,11 @@ static bool take_reading(struct tracee *tracee, struct strain *strain, int64_t n
   strain->vitals.value[VITAL_RESIDENT_BYTES] = stat.resident_pages * getpagesize();
   strain->vitals.value[VITAL_MAJOR_FAULTS] = stat.major_faults - checkup->first_major_faults;
   read_totals(tracee, strain);
-  int64_t turns = count_turns(tracee);
-  if (checkup->has_read && !surely && turns == checkup->turns && ns < checkup->whole_ns + IDLE_PERIOD_NS)
+  int64_t work_ns = total_work_ns(tracee);
+  if (checkup->has_read && !surely && work_ns - checkup->work_ns < IDLE_WORK_NS &&
+      ns < checkup->whole_ns + IDLE_PERIOD_NS)
     return true;
-  checkup->turns = turns;
+  checkup->work_ns = work_ns;
   checkup->whole_ns = ns;
   read_whole(tracee, strain, ns, surely);
   // What was read of a process as it died is worth nothing.
@@ -118,6 +129,7 @@ static bool take_reading(struct tracee *tracee, struct strain *strain, int64_t n
 static void write_fault(struct tracee *tracee, struct fault *fault, const struct verdict *verdict,
                         int64_t end_ns, bool ongoing) {
   struct episode *episode = &fault->row.episode;
+  episode->loop = tracee->checkup->first_loop;
   episode->duration_ns = MAX(end_ns - episode->start_ns, 0);
   episode->ongoing = ongoing;
   rows_write_episode(tracee->rows, &fault->row, verdict, NULL);
@@ -159,17 +171,20 @@ static void judge(struct tracee *tracee, enum limit limit, const struct strain *
 
 static void check(struct tracee *tracee, int64_t ns, bool surely) {
   struct checkup *checkup = tracee->checkup;
-  int64_t holdings_ns = checkup->holdings_due_ns;
   struct strain now;
   checkup->due_ns = ns + PERIOD_NS;
   if (!take_reading(tracee, &now, ns, surely)) return;
   const struct strain *before = checkup->has_read ? &checkup->last : &now;
+  TRACEE_EACH_THREAD(tracee, thread) {
+    if (thread->row.id && (!checkup->first_loop || thread->tid == tracee->pid))
+      checkup->first_loop = thread->row.id;
+  }
   rows_write_vitals(tracee->rows, &now.vitals);
   for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
-    if (limit != LIMIT_UNSENT || holdings_ns != checkup->holdings_due_ns) judge(tracee, limit, before, &now);
+    if (limit != LIMIT_UNSENT || checkup->holdings_ns == ns) judge(tracee, limit, before, &now);
   const struct limit_spell *unsent = &checkup->faults[LIMIT_UNSENT].spell;
-  if (strain_is_alarming(before, &now) || (unsent->readings && !unsent->confirmed))
-    checkup->due_ns = ns + ALARMED_PERIOD_NS;
+  checkup->alarmed = strain_is_alarming(before, &now) || (unsent->readings && !unsent->confirmed);
+  if (checkup->alarmed) checkup->due_ns = ns + ALARMED_PERIOD_NS;
   checkup->last = now;
   checkup->has_read = true;
 }

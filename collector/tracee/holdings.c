@@ -86,10 +86,15 @@ static void add_descriptor(struct look *look, int fd, int64_t queued_bytes, bool
     handle.unsent_bytes = queued_bytes + (socket ? socket->unsent : 0);
     handle.silent_ns = socket ? socket->silent_ns : UNMEASURED;
   }
-  if (socket ? keeps_alive || queued_bytes : queued_bytes)
-    add(look->groups,
-        socket ? name_socket(look, socket) : g_strdup_printf("on descriptor %d, a pipe or local socket", fd),
-        handle);
+  if (socket ? !keeps_alive && !queued_bytes : !queued_bytes) return;
+  char *name =
+      socket ? name_socket(look, socket) : g_strdup_printf("on descriptor %d, a pipe or local socket", fd);
+  if (queued_bytes > look->totals.fullest_unsent_bytes) {
+    look->totals.fullest_unsent_bytes = queued_bytes;
+    look->totals.fullest_fd = fd;
+    g_snprintf(look->totals.fullest_peer, sizeof look->totals.fullest_peer, "the connection %s", name);
+  }
+  add(look->groups, name, handle);
 }
 
 static void add_streams(struct look *look, const struct thread *thread) {
@@ -179,12 +184,6 @@ static void look_at_loop(struct look *look, struct thread *thread, bool *has_soc
   *has_sockets = true;
   add_children(look, thread);
   g_autoptr(GArray) handles = sorted(groups);
-  EACH (struct handle, handle, handles) {
-    if (handle->unsent_bytes <= look->totals.fullest_unsent_bytes) continue;
-    look->totals.fullest_unsent_bytes = handle->unsent_bytes;
-    g_snprintf(look->totals.fullest_peer, sizeof look->totals.fullest_peer, "%d connection%s %s",
-               handle->count, handle->count == 1 ? "" : "s", handle->name);
-  }
   shorten(handles);
   add_timers(look, thread, handles);
   rows_write_handles(look->tracee->rows, thread_loop_id(thread), ns, handles);

@@ -175,9 +175,13 @@ static size_t simplify(const struct sample *sample, struct frame frames[STACK_MA
     if (!frame->application) frame->line = frame->function_line;
     if (!frame->application || !frame->minified) frame->column = frame->minified ? frame->function_column : 0;
   }
+  // With nothing else to go by, the innermost name says where in the runtime it was.
   for (size_t index = 0; !count && index < sample->stacked; index++)
-    if (sample->frames[index]->operation)
-      frames[count++] = (struct frame){.kind = FRAME_NATIVE, .function = sample->frames[index]->operation};
+    if (sample->frames[index]->frame.function)
+      frames[count++] =
+          (struct frame){.kind = FRAME_NATIVE, .function = sample->frames[index]->frame.function};
+  if (!count && sample->facts.call.name)
+    frames[count++] = (struct frame){.kind = FRAME_NATIVE, .function = sample->facts.call.name};
   return MIN(count, STACK_MAX_FRAMES);
 }
 

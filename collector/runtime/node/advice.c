@@ -20,6 +20,9 @@ static char *for_misuse(const struct circumstances *circumstances) {
   const char *operation = circumstances->package ? NULL : circumstances->operation;
   if (operation && g_str_has_prefix(operation, "new Intl."))
     return g_strdup_printf("Build the %s once, and use it again.", operation + strlen("new "));
+  if (holds_any(operation, "Intl.|.toLocale"))
+    return g_strdup(
+        "If a formatter is built for each value, as toLocaleString does, build it once and use it again.");
   if (g_strcmp0(operation, "Buffer.concat") != 0) return NULL;
   return g_strdup(
       "Buffer.concat copies all that it is given: keep the chunks in an array, and join them once.");

@@ -142,6 +142,7 @@ static const struct {
     {"^(?:Builtins|v8::internal::Builtin)_(NumberFormat|DateTimeFormat|Collator|RelativeTimeFormat|"
      "PluralRules|Segmenter)Constructor$",
      "new Intl.\\1"},
+    {"^v8::internal::Builtin_(NumberFormat|DateTimeFormat)InternalFormat", "Intl.\\1.format"},
     {"^v8::internal::Runtime_DateCurrentTime$", "Date.now"},
 };
 
@@ -181,7 +182,7 @@ static const char *owner_of(const char *file) {
 static char *name_operation(const struct frame *frame) {
   const char *name = frame->function;
   if (frame->kind == FRAME_NATIVE)
-    return holds_any(name, "Builtins_|v8::|node::inspector::") ? name_builtin(name) : g_strdup(name);
+    return holds_any(name, "Builtins_|v8::|node::inspector::|icu_") ? name_builtin(name) : g_strdup(name);
   const char *dot = strrchr(name, '.');
   if (dot) name = dot + 1;
   // Accessors, wrappers and private helpers say nothing of the work.
