@@ -124,7 +124,7 @@ const struct command record_command = {
     .summary = "Record a trace with no screen, and print a line for each stall",
     .examples =
         "  loopscope record -o app.loopscope -- node server.js\n"
-        "  sudo loopscope record -d 30s -p 4121\n"
+        "  loopscope record -d 30s -p 4121\n"
         "  sudo loopscope record --runtime node --keep 15m --listen 9464\n",
     .run = run,
 };

@@ -118,7 +118,7 @@ bool recording_parse(struct recording_request *request, const struct command *co
       {"threshold", 0, 0, G_OPTION_ARG_FILENAME, &request->threshold,
        "The shortest busy span that is a stall (50ms)", "TIME"},
       {"budget", 0, 0, G_OPTION_ARG_FILENAME, &request->budget,
-       "What attaching may cost each process, of a core (2%); 'off' probes everything", "SHARE"},
+       "What attaching may cost the machine, of one core (2%); 'off' probes everything", "SHARE"},
       {"ebpf", 0, 0, G_OPTION_ARG_NONE, &request->ebpf,
        "Attach with eBPF even to a process that has the library", NULL},
       {"keep", 0, 0, G_OPTION_ARG_FILENAME, &request->keep, "Drop what is older than this, such as 15m",

@@ -149,7 +149,7 @@ const struct command top_command = {
     .summary = "Show the live timeline; with no target, pick one from a list",
     .examples =
         "  loopscope top -- node server.js\n"
-        "  sudo loopscope top -p 4121\n"
+        "  loopscope top -p 4121\n"
         "  sudo loopscope top -o incident.loopscope\n",
     .run = run,
 };

@@ -24,7 +24,7 @@ struct recorder_options {
   const char *const *runtimes;  // narrows `match` to the runtimes with these names; ends in NULL
   int64_t duration_ns;
   int64_t threshold_ns;
-  double budget;     // the share of a core that attaching may cost each process; INFINITY probes everything
+  double budget;     // the share of a core that attaching may cost the machine;  INFINITY probes everything
   bool always_ebpf;  // even for a process that has the library
   const char *const *source_map_folders;
   const char *const *application;  // paths that are the application's, whatever the rules say; ends in NULL
