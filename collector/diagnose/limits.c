@@ -11,7 +11,7 @@
 #define TIGHT_HEAP 0.75
 #define THRASHING_SHARE 0.3
 #define ALARMING_HEAP 0.5
-#define PAGING_SHARE 0.1
+#define PAGING_SHARE 0.05
 #define LEAST_UNSENT_BYTES (INT64_C(4) << 20)
 
 static int64_t value(const struct strain *strain, enum vital vital) {

@@ -7,8 +7,7 @@ static const char *const advice_by_cause[CAUSE_COUNT] = {
     [CAUSE_CPU] = "Move this computing to another thread, or cut it into short slices.",
     [CAUSE_MANY_CALLBACKS] = "Spread these callbacks over several ticks: schedule a batch at a time.",
     [CAUSE_CPU_STARVED] =
-        "With a CPU to itself it would not have stalled: give this process more CPU, or move what competes "
-        "with it.",
+        "It would not have stalled on a free CPU: give it more, or move what competes with it.",
     [CAUSE_STOPPED] = "Find what stops the process: a SIGSTOP, Ctrl-Z or a debugger.",
     [CAUSE_PAGING] = "Give it enough memory to keep what it uses resident, or have it use less.",
     [CAUSE_HEAP_LIMIT] = "Find what keeps growing, or if it needs this much, raise the limit.",

@@ -88,10 +88,12 @@ struct sample *resolver_sample(struct resolver *resolver, const struct observati
                                .trigger = stack.trigger,
                                .task = stack.task};
   if (polls && how.loop->nested_for_child && facts.call.child) facts.call.class = CALL_CHILD;
-  g_autofree char *trigger = NULL;
-  if (how.closely && !facts.trigger && !facts.request.route && how.loop->address && run < stack.count)
-    facts.trigger = trigger =
-        trigger_describe(uv, how.loop->address, &stack, &observation->snapshot, run, &resolver->peers);
+  bool seeks_trigger =
+      how.closely && !facts.trigger && !facts.request.route && how.loop->address && run < stack.count;
+  g_autofree char *trigger = seeks_trigger ? trigger_describe(uv, how.loop->address, &stack,
+                                                              &observation->snapshot, run, &resolver->peers)
+                                           : NULL;
+  if (trigger) facts.trigger = trigger;
   struct sample *sample = sample_new(frame_table(resolver), &facts, stack.frames, stack.count);
   call_clear(&facts.call);
   sample->hashes.call = hash_call(sample, &stack, &observation->snapshot);

@@ -104,7 +104,7 @@ static int by_time(const void *left, const void *right, void *unused) {
 static void keep_sample(struct sampler *sampler, struct observation observation, int64_t weight_ns) {
   struct sampling *sampling = sampler->sampling;
   if (sampler->samples.length >= MAX_PENDING) return;
-  int64_t start_ns = clock_now(sampling->clock);
+  int64_t cpu_before_ns = clock_own_cpu_ns();
   observation.weight_ns = weight_ns;
   // A callback may run the loop again, and wait in it.
   struct resolving how = {sampler->loop,
@@ -112,9 +112,9 @@ static void keep_sample(struct sampler *sampler, struct observation observation,
                           .closely = sampler->following};
   struct sample *sample = resolver_sample(sampler->resolver, &observation, how);
   if (sample) g_queue_insert_sorted(&sampler->samples, sample, by_time, NULL);
-  // What reads symbols for the first time, or loses the CPU, says nothing of what the next sample will cost.
+  // What reads symbols for the first time says nothing of what the next sample will cost.
   if (!sampler->following)
-    sampling_budget_spend(&sampling->budget, MIN(clock_now(sampling->clock) - start_ns, NS_PER_MS));
+    sampling_budget_spend(&sampling->budget, MIN(clock_own_cpu_ns() - cpu_before_ns, NS_PER_MS));
 }
 
 void sampler_observe(struct sampler *sampler, const struct observation *observation) {

@@ -144,7 +144,7 @@ Test(verdict, the_scheduler_clears_only_code_that_would_not_have_stalled) {
   expect_verdict(scheduled(stack, 20, THREAD_STOPPED, 300, 0), "stopped (stopped by a signal or a debugger)",
                  "SIGSTOP");
   expect_verdict(scheduled(stack, 20, THREAD_RUNNABLE, 180, 0),
-                 "cpu-starved (waiting for a CPU for 90% of the time)", "more CPU");
+                 "cpu-starved (waiting for a CPU for 90% of the time)", "free CPU");
   expect_verdict(scheduled(stack, 150, THREAD_RUNNABLE, 850, 0),
                  "cpu in rank:3 (waiting for a CPU for 85% of the time)", "Worker");
   expect_verdict(scheduled(stack, 60, THREAD_RUNNABLE, 540, 500),
