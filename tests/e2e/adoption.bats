@@ -42,10 +42,22 @@ stays_idle() {
 
 ASLEEP='open("ready", "w").close(); asyncio.new_event_loop().run_until_complete(asyncio.sleep(3600))'
 
-@test "an idle uvloop is never taken for hung" { stays_idle /usr/bin/python3 -c "import asyncio, uvloop; uvloop.install(); $ASLEEP"; }
-@test "an idle asyncio is never taken for hung" { stays_idle /usr/bin/python3 -c "import asyncio; $ASLEEP"; }
-@test "an idle Node is never taken for hung" { stays_idle "$NODE" -e 'fs.writeFileSync("ready", ""); setTimeout(() => {}, 36e5)'; }
+@test "an idle uvloop is never taken for hung" {
+  stays_idle /usr/bin/python3 -c "import asyncio, uvloop; uvloop.install(); $ASLEEP"
+}
+
+@test "an idle asyncio is never taken for hung" {
+  stays_idle /usr/bin/python3 -c "import asyncio; $ASLEEP"
+}
+
+@test "an idle Node is never taken for hung" {
+  stays_idle "$NODE" -e 'fs.writeFileSync("ready", ""); setTimeout(() => {}, 36e5)'
+}
+
 @test "an idle luv is never taken for hung" {
   stays_idle lua5.1 -e 'uv = require("luv"); io.open("ready", "w"); uv.new_timer():start(36e5, 0, print); uv.run()'
 }
-@test "an idle Neovim is never taken for hung" { HOME=$SCRATCH stays_idle nvim --headless --clean -n -c 'call writefile([], "ready")'; }
+
+@test "an idle Neovim is never taken for hung" {
+  HOME=$SCRATCH stays_idle nvim --headless --clean -n -c 'call writefile([], "ready")'
+}

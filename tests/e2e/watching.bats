@@ -94,9 +94,9 @@ with_a_match_and_no_ebpf() {
 # Whether the tracer holds a link of a program that hooks the waits.
 hooked() {
   local id
-  for id in $(cat "/proc/$TRACER/fdinfo/"* 2>/dev/null | awk '/^link_id/ { link = 1 } link && /^prog_id/ { print $2; link = 0 }'); do
+  while read -r id; do
     bpftool prog show id "$id" | grep -qE 'name loopscope_(wait|in_)' && return
-  done
+  done < <(cat "/proc/$TRACER/fdinfo/"* 2>/dev/null | awk '/^link_id/ { link = 1 } link && /^prog_id/ { print $2; link = 0 }')
   return 1
 }
 unhooked() { ! hooked; }

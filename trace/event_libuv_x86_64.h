@@ -1,1 +1,0 @@
-#include "trace/event_libuv.h"
