@@ -82,7 +82,7 @@ static bool teach_subject(const struct classroom_options *options, struct steppe
     stepper.can_top = lesson && lesson->live;
     ok = show_play(&show, stepper, error);
     if (!ok || wish.kind == WISH_NONE) break;
-    if (lesson && wish.kind == WISH_EDIT && !edited) edited = &lesson->runs[wish.run];
+    if (lesson && wish.kind != WISH_TOP && !edited) edited = &lesson->runs[wish.run];
     ok = !lesson                 ? edit_script(options, &show, error)
          : wish.kind == WISH_TOP ? watch_in_top(lesson, options->folder, error)
                                  : edit_lesson(options, edited, &show, error);

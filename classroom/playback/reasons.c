@@ -19,6 +19,7 @@ char *step_held(const struct step *step) {
                          format_duration(MAX(step->end_ns - step->start_ns, 0)).text);
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): each entry is named, so no comma can be missed
 static const char *const trigger_reasons[TRIGGER_COUNT] = {
     [TRIGGER_REACTION] = "Its promise is fulfilled, which queued this job.",
     [TRIGGER_REJECTION] = "Its promise is rejected, which queued this job.",
@@ -86,6 +87,8 @@ static const char *const queue_reasons[QUEUE_COUNT] = {
         "The script runs from top to bottom first; the callbacks that it queues must wait until it ends.",
     [QUEUE_PROCESS] = "No queue holds it: Node calls listeners on `process` itself.",
 };
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static char *why_promise(const struct playback *playback, size_t index) {
   const struct step *step = playback_step(playback, index);

@@ -36,7 +36,8 @@ let count = 0;
 /** @type {number | undefined} Asked for again only after the script has printed, as asking is slow. */
 let printed;
 
-/** In the script's own thread, the answer comes before `post` returns. @param {string} method @param {object} [parameters] */
+/** In the script's own thread, the answer comes before `post` returns.
+ * @param {string} method @param {object} [parameters] */
 function ask(method, parameters) {
   /** @type {any} */
   let answer;
@@ -59,12 +60,14 @@ function callStack(frames) {
 function write(kind, source, line, calls) {
   const step = /** @type {Step} */ (steps.running());
   last = { step, kind, depth: calls.length, line };
-  if (calls.length === 1) step.lines = [Math.min(step.lines?.[0] ?? line, line), Math.max(step.lines?.[1] ?? line, line)];
+  const [lowest, highest] = step.lines ?? [line, line];
+  if (calls.length === 1) step.lines = [Math.min(lowest, line), Math.max(highest, line)];
   if (++count > settings.moments) return;
   steps.catchUp();
   markers.place(step);
   const place = { source: source.id, line: Math.min(line, source.lines.length) };
-  log('moment', { id: step.id, time: now(), kind, ...place, stack: calls.join('\n'), output: (printed ??= bytesPrinted()) });
+  printed ??= bytesPrinted();
+  log('moment', { time: now(), kind, ...place, stack: calls.join('\n'), output: printed });
 }
 
 /** How the stack came to be as deep as it is. @param {number} depth */
@@ -175,7 +178,8 @@ function start() {
 /** @param {import('./code.cjs').Code} code */
 const isFollowed = (code) => followed.has(steps.keyOf(code));
 
-/** A function with no breakpoints is still seen when it prints or queues something. @param {NodeJS.CallSite[]} frames */
+/** A function with no breakpoints is still seen when it prints or queues something.
+ * @param {NodeJS.CallSite[]} frames */
 function glimpse(frames) {
   const frame = frames.find(isOwn);
   if (frame && !isFollowed(codeOfFrame(frame))) note(frames);

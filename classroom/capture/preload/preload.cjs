@@ -62,7 +62,8 @@ function onExit() {
 function start() {
   sourceOf(require.resolve(process.argv[1]));
   moments.start();
-  for (const stream of [process.stdout, process.stderr]) spyOn(stream, '_write', { before: onOutput, after: moments.afterOutput });
+  for (const stream of [process.stdout, process.stderr])
+    spyOn(stream, '_write', { before: onOutput, after: moments.afterOutput });
   spyOn(process, 'reallyExit', { before: onExit });
   process.on('uncaughtExceptionMonitor', onUncaught);
   for (const method of ['on', 'prependListener']) spyOn(EventEmitter.prototype, method, { before: onListener });

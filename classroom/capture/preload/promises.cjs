@@ -25,6 +25,7 @@ const steps = require('./steps.cjs');
  * @property {boolean} [own] Made by the script, or by the engine in a job of the script's.
  * @property {Promise<unknown>} [parent] Until the reaction to it has run.
  * @property {unknown[]} [handlers] For a value and for an error.
+ * @property {boolean} [isFinally]
  * @property {boolean} [awaits] Made for an await.
  * @property {boolean} [yields] That await may be the one that an async generator does for itself.
  * @property {Code} [awaiter] The function that waits for the parent.
@@ -43,7 +44,7 @@ const FOLLOW_UPS = {
 const promises = new WeakMap();
 /** @type {Set<Facts>} The script's reactions that have not run. */
 const unrun = new Set();
-/** @type {{parent: Promise<unknown>, handlers: unknown[]} | undefined} The `then` or `finally` that is being called. */
+/** @type {Facts | undefined} The `then` or `finally` that is being called. */
 let calling;
 
 /** @returns {When} */
@@ -93,9 +94,10 @@ function onPromise(promise, parent) {
     return;
   }
   unrun.add(facts);
+  const throughBuiltIn = maker && frames.slice(0, frames.indexOf(maker)).some((frame) => !frame.getFileName());
   if (!maker) facts.job = FOLLOW_UPS[job?.trigger ?? ''] ?? ENGINE_JOB;
   else if (calling && site && COMBINATORS.test(site.api)) facts.job = { name: `Promise.${site.api}`, trigger: 'combinator' };
-  else if (!calling && frames.slice(0, frames.indexOf(maker)).every((frame) => frame.getFileName())) noteAwait(facts, maker, frames);
+  else if (!calling && !throughBuiltIn) noteAwait(facts, maker, frames);
   else if (!calling) facts.job = ENGINE_JOB;
 }
 
@@ -132,14 +134,15 @@ function resumption(awaiter, line, rejected, yields) {
 }
 
 /** @param {Facts} facts @param {Promise<unknown>} parent @returns {Partial<Task>} */
-function purposeOf({ job, awaiter, yields, handlers, site }, parent) {
+function purposeOf({ job, awaiter, yields, handlers, isFinally, site }, parent) {
   if (job || !site) return { ...job };
   const rejected = stateOf(parent) === 'rejected';
   if (awaiter) return resumption(awaiter, site.line, rejected, yields);
   const handler = handlers?.[rejected ? 1 : 0];
   if (typeof handler !== 'function')
     return rejected ? { name: 'pass error on', trigger: 'pass error' } : { name: 'pass value on', trigger: 'pass value' };
-  return { code: codeOfFunction(handler, site), trigger: handlers?.length === 3 ? 'finally' : rejected ? 'rejection' : 'reaction' };
+  const trigger = rejected ? 'rejection' : 'reaction';
+  return { code: codeOfFunction(handler, site), trigger: isFinally ? 'finally' : trigger };
 }
 
 /** @param {Facts} facts @returns {Task} */
@@ -181,8 +184,11 @@ function abandon() {
 
 function start() {
   const after = () => (calling = undefined);
-  spyOn(Promise.prototype, 'then', { before: (args, parent) => (calling ??= { parent, handlers: args.slice(0, 2) }), after });
-  spyOn(Promise.prototype, 'finally', { before: ([both], parent) => (calling = { parent, handlers: [both, both, both] }), after });
+  spyOn(Promise.prototype, 'then', { before: (handlers, parent) => (calling ??= { parent, handlers }), after });
+  spyOn(Promise.prototype, 'finally', {
+    before: ([both], parent) => (calling = { parent, handlers: [both, both], isFinally: true }),
+    after,
+  });
   promiseHooks.createHook({ init: onPromise, before: beforeJob, settled: onSettled, after: steps.after });
 }
 

@@ -148,7 +148,8 @@ function after(key) {
 function current() {
   if (running) return running;
   const time = now();
-  return { key: undefined, task: { queue: 'process', name: "Node's own code", trigger: 'native', time }, time, end: time, era };
+  const task = { queue: 'process', name: "Node's own code", trigger: 'native', time };
+  return { key: undefined, task, time, end: time, era };
 }
 
 /** Which event a listener on `process` is called for. @param {NodeJS.CallSite[]} frames @param {Code} code */
@@ -192,7 +193,8 @@ function observe(frames) {
   claim(running);
 }
 
-/** An async function is first seen as it makes its promise, before the debugger says where it ends. @param {Code} code */
+/** An async function is first seen as it makes its promise, before the debugger says where it ends.
+ * @param {Code} code */
 function refine(code) {
   const known = running?.task.code;
   if (!running || !known?.provisional || keyOf(known) !== keyOf(code)) return;
