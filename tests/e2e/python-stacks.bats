@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Python's frames, tasks and requests.
-# shellcheck disable=SC2016,SC2034
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034
 load common
 load stacks
 load python

@@ -1,5 +1,5 @@
 # What the tests of Python share. PYTHON is Debian's unless it is set.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2016,SC2034
 PYTHON=${PYTHON:-/usr/bin/python3}
 PYTHONS=$PROGRAMS/python
 export PYTHONDONTWRITEBYTECODE=1

@@ -63,7 +63,7 @@ owners_are() {
 
 @test "a preloaded library is not the application" {
   echo '#include <unistd.h>
-    pid_t getppid(void) { if (write(1, "ready\n", 6) > 0) pause(); return 1; }' | cc -g -shared -fPIC -xc - -o libshim.so.1
+    pid_t getppid(void) { if (write(1, "ready", 5) > 0) pause(); return 1; }' | cc -g -shared -fPIC -xc - -o libshim.so.1
   echo '#include <unistd.h>
     int main(void) { return getppid() + 1; }' | cc -g -xc - -o program
   ln -s libshim.so.1 link.so

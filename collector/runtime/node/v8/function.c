@@ -181,9 +181,8 @@ static bool find_place(const struct v8_script *script, int32_t position, struct 
   return false;
 }
 
-struct frame v8_function_describe(const struct v8_function *function, struct v8_scripts *scripts) {
+static struct frame describe(const struct v8_function *function, struct v8_scripts *scripts) {
   struct v8_script *script = function->script;
-  if (!script) return (struct frame){.kind = FRAME_UNREADABLE};
   const struct source_map *map = v8_script_map(scripts, script);
   // Where the running position is unknown the function's first line stands in, with no column.
   bool exact = function->position != V8_NO_POSITION;
@@ -194,7 +193,6 @@ struct frame v8_function_describe(const struct v8_function *function, struct v8_
   struct frame frame = {.kind = FRAME_JS,
                         .application = owner.application,
                         .package = owner.package,
-                        .function = function->name ? function->name : "(anonymous)",
                         .file = place.file,
                         .line = place.line,
                         .column = exact ? place.column : 0};
@@ -208,5 +206,20 @@ struct frame v8_function_describe(const struct v8_function *function, struct v8_
     frame.function = name.name;
   frame.minified = !map && script->path && (owner.application || owner.package) &&
                    v8_script_is_minified_at(script, position);
+  return frame;
+}
+
+struct frame v8_function_describe(const struct v8_function *function, struct v8_scripts *scripts) {
+  if (!function->script) return (struct frame){.kind = FRAME_UNREADABLE};
+  struct v8_known_place *known = v8_scripts_place(scripts, function->position, function->start);
+  if (known->script != function->script || known->position != function->position ||
+      known->start != function->start)
+    *known = (struct v8_known_place){function->script, function->position, function->start,
+                                     describe(function, scripts)};
+  struct frame frame = known->frame;
+  // An incomplete script is replaced in a later walk, and so may be a name that could not be read.
+  if (function->script->incomplete || (function->script->map && function->name_position == V8_NO_POSITION))
+    known->script = NULL;
+  if (!frame.function) frame.function = function->name ? function->name : "(anonymous)";
   return frame;
 }

@@ -29,6 +29,7 @@ struct v8_scripts {
   GHashTable *by_identity, *functions;
   uint64_t walk;
   size_t bytes, notes;
+  struct v8_known_place places[1021];
 };
 
 static size_t bytes_of(const struct v8_script *script) {
@@ -81,6 +82,7 @@ void v8_scripts_begin(struct v8_scripts *scripts) {
     scripts->bytes -= bytes_of(script);
     g_hash_table_iter_remove(&all);
     g_hash_table_remove_all(scripts->functions);
+    memset(scripts->places, 0, sizeof scripts->places);
   }
   if (g_hash_table_size(scripts->functions) > MAX_KNOWN_FUNCTIONS)
     g_hash_table_remove_all(scripts->functions);
@@ -94,6 +96,10 @@ struct v8_known_function *v8_scripts_function(struct v8_scripts *scripts, uint64
                         function = g_new0(struct v8_known_function, 1));
   if (function->script) function->script->last_used = scripts->walk;
   return function;
+}
+
+struct v8_known_place *v8_scripts_place(struct v8_scripts *scripts, int32_t position, int32_t start) {
+  return &scripts->places[((uint32_t)position * 31 + (uint32_t)start) % G_N_ELEMENTS(scripts->places)];
 }
 
 struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script) {

@@ -30,6 +30,13 @@ struct v8_known_function {
   int32_t start, name_position;
 };
 
+// The frame that a position in a function came to, which spares searching its script's lines and map again.
+struct v8_known_place {
+  const struct v8_script *script;
+  int32_t position, start;
+  struct frame frame;  // with a function only if the map has renamed it
+};
+
 struct v8_scripts;
 
 struct v8_scripts *v8_scripts_new(const struct interpreted_process *process,
@@ -43,6 +50,8 @@ struct v8_script *v8_scripts_get(struct v8_scripts *scripts, struct v8_heap *hea
 
 // The entry for the function at an address, all zeros if it is new. Entries go when any script does.
 struct v8_known_function *v8_scripts_function(struct v8_scripts *scripts, uint64_t shared);
+// Where the frame for a position is kept. It may hold another's, and is emptied when any script goes.
+struct v8_known_place *v8_scripts_place(struct v8_scripts *scripts, int32_t position, int32_t start);
 
 struct v8_object v8_script_source(struct v8_heap *heap, struct v8_object script);
 // The line and column of a position, counted from 0 within the script's own text.
