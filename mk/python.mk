@@ -20,16 +20,17 @@ $(PYTHONS)/%/bin/python:
 $(PY_SPY):
 	$(call install_python,py-spy,py-spy)
 
-test-fetch: $(PY_SPY)
+test-fetch: $(if $(THOROUGH),$(PY_SPY))
 
 .PHONY: test-pythons
 test-pythons: test-setup
-	@$(MAKE) -s test-build $(PYTHON_VERSIONS:%=$(PYTHONS)/%/bin/python)
+	@$(MAKE) -s test-build $(PY_SPY) $(PYTHON_VERSIONS:%=$(PYTHONS)/%/bin/python)
 	@failed=; for version in $(PYTHON_VERSIONS); do \
 	  echo "# Python $$version"; \
-	  case " $(NEWEST_PYTHONS) " in *" $$version "*) peer= ;; *) peer=python-spy ;; esac; \
-	  PYTHON="$(abspath $(PYTHONS))/$$version/bin/python" $(HARNESS) python-stacks $$peer $(if $(THOROUGH),python) || \
-	    failed="$$failed $$version"; \
+	  export PYTHON="$(abspath $(PYTHONS))/$$version/bin/python"; \
+	  $(HARNESS) python-stacks $(if $(THOROUGH),python) || failed="$$failed $$version"; \
+	  case " $(NEWEST_PYTHONS) " in *" $$version "*) continue ;; esac; \
+	  THOROUGH=1 $(HARNESS) python-spy || failed="$$failed $$version"; \
 	done; \
 	test -z "$$failed" || { echo "tests failed on Python$$failed" >&2; exit 1; }
 

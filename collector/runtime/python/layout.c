@@ -162,7 +162,7 @@ char *python_version(struct image *image) {
                          : g_strdup_printf("%u.%u", number >> 24, number >> 16 & 0xff);
 }
 
-const struct python_layout *python_layout_by_version(int32_t minor) {
+static const struct python_layout *by_version(int32_t minor) {
   return minor >= OLDEST && minor - OLDEST < (int32_t)G_N_ELEMENTS(BY_VERSION) ? &BY_VERSION[minor - OLDEST]
                                                                                : NULL;
 }
@@ -184,8 +184,7 @@ static bool add_published(struct image *image, struct python_layout *layout) {
 static void *layout_new(struct image *image, void *context) {
   (void)context;
   uint32_t number = version_number(image);
-  const struct python_layout *known =
-      number >> 24 == 3 ? python_layout_by_version(number >> 16 & 0xff) : NULL;
+  const struct python_layout *known = number >> 24 == 3 ? by_version((int32_t)(number >> 16 & 0xff)) : NULL;
   struct symbol runtime;
   if (!known || !image_exported_symbol(image, "_PyRuntime", &runtime)) return NULL;
   struct python_layout layout = *known;

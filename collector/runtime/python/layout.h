@@ -30,5 +30,3 @@ bool python_lives_in(struct image *image);
 char *python_version(struct image *image);
 // Lives as long as the image. NULL for a version that we do not know, and for a build without the GIL.
 const struct python_layout *python_layout_of(struct image *image);
-// The part of a layout that goes by version alone, or NULL.
-const struct python_layout *python_layout_by_version(int32_t minor);
