@@ -23,7 +23,7 @@ bool counters_read_loop(struct proc *proc, uint64_t loop, struct loop_state *sta
 
 bool counters_read(struct proc *proc, uint64_t address, bool counts_iterations, struct counters *counters) {
   uint64_t words[UV_INTERNAL_WAIT_START / WORD + 2];
-  size_t wait = (counts_iterations ? UV_INTERNAL_WAIT_START : UV_INTERNAL_WAIT_START_BEFORE_1_45) / WORD;
+  size_t wait = counts_iterations ? UV_INTERNAL_WAIT_START / WORD : UV_INTERNAL_WAIT_START_BEFORE_1_45 / WORD;
   if (!proc_read(proc, address, words, (wait + 2) * WORD)) return false;
   *counters = (struct counters){.iterations = counts_iterations ? words[UV_INTERNAL_ITERATIONS / WORD] : 0,
                                 .events = counts_iterations ? words[UV_INTERNAL_EVENTS / WORD] : 0,
