@@ -13,10 +13,10 @@ load python
     eventually grep -q '^State:.T' "/proc/$PID/status"
     "$ROOT/build/pythons/py-spy/bin/py-spy" dump --nonblocking --json --pid "$PID" >spied
     sample --count 3
-    # py-spy gives a function's bare name.
+    # py-spy gives a function's bare name, and from 3.13 a frame around constructors that Python's tracebacks hide.
     share_holds 100 '[.frames[] | select(.kind == "python" and (.awaiting | not)) |
       [(.function | split(".") | last), .file, .line]] == $spied' \
-      --argjson spied "$(jq '.[0].frames | map([.name, .filename, .line])' spied)"
+      --argjson spied "$(jq '.[0].frames | map(select(.filename != "__init__") | [.name, .filename, .line])' spied)"
     stop
   done
 }
