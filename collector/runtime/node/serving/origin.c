@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "collector/runtime/node/serving/known.h"
 #include "collector/runtime/node/v8/property.h"
+
+#define MAX_NESTED_RESOURCES 4
 
 static const struct {
   const char *function, *script;  // NULL for any function
@@ -27,6 +30,27 @@ bool origin_of(const struct v8_function *function, enum origin *origin) {
   }
   *origin = ORIGIN_UNKNOWN;
   return false;
+}
+
+struct v8_object origin_running(struct v8_heap *heap, struct v8_object module, const char *property) {
+  struct v8_object resources = known_follow(heap, module, "$emitBefore $execution_async_resources");
+  for (int32_t i = (int32_t)MIN(v8_list_length(heap, resources), MAX_NESTED_RESOURCES); i-- > 0;) {
+    struct v8_object resource = v8_list_element(heap, resources, i);
+    if (v8_has_property(heap, resource, property)) return resource;
+  }
+  return V8_NOTHING;
+}
+
+// What is running now may be later than the snapshot, and the frame may have earlier callbacks left in it.
+// One that is both is the snapshot's.
+struct v8_object origin_inlined_callback(struct v8_heap *heap, enum origin origin,
+                                         const struct machine_frame *starter) {
+  const char *property = origin == ORIGIN_TIMER       ? "_onTimeout"
+                         : origin == ORIGIN_IMMEDIATE ? "_onImmediate"
+                                                      : "callback";
+  struct v8_object callback =
+      v8_property(heap, origin_running(heap, v8_frame_closure(heap, starter), property), property);
+  return v8_frame_holds(heap, starter, callback) ? callback : V8_NOTHING;
 }
 
 // A timer is its callback's `this`. Where the callback was inlined, the list that it is in has its delay.

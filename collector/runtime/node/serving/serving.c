@@ -85,8 +85,7 @@ static struct v8_object from_closures(const struct serving *serving, const struc
   struct v8_object closures[1 + MAX_CALLS * (1 + MAX_ARGUMENTS)];
   size_t count = 0;
   if (serving->callback_in)
-    closures[count++] = v8_frame_inlined_closure(serving->heap, serving->callback_in,
-                                                 serving->inlined[serving->inlined_count - 1]);
+    closures[count++] = origin_inlined_callback(serving->heap, serving->origin, serving->callback_in);
   for (const struct call *call = calls->items; call < calls->items + calls->count; call++) {
     closures[count++] = call->frame ? v8_frame_closure(serving->heap, call->frame)
                                     : v8_generator_context(serving->heap, serving->task.generator);

@@ -1,6 +1,7 @@
 #include "collector/runtime/node/serving/timers.h"
 
 #include "collector/runtime/node/serving/known.h"
+#include "collector/runtime/node/serving/origin.h"
 #include "collector/runtime/node/v8/closure.h"
 #include "collector/runtime/node/v8/function.h"
 #include "collector/runtime/node/v8/promise.h"
@@ -8,7 +9,6 @@
 
 #define MAX_TIMERS 256
 #define MAX_LISTS 64
-#define MAX_NESTED_RESOURCES 4
 #define MAX_AWAITS 4
 #define MAX_DELAY_MS INT32_MAX
 
@@ -57,17 +57,6 @@ static void count_timer(struct census *census, struct v8_object timer) {
   census->uncounted--;
 }
 
-// Node takes a timer out of its list while its callback runs, and notes it as the resource that is executing.
-static void count_running(struct census *census, struct v8_object module) {
-  struct v8_object resources = known_follow(census->heap, module, "$emitBefore $execution_async_resources");
-  for (int32_t i = 0; i < MAX_NESTED_RESOURCES && !census->running; i++) {
-    struct v8_object timer = v8_list_element(census->heap, resources, i);
-    if (!v8_has_property(census->heap, timer, "_onTimeout")) continue;
-    census->running = timer.address;
-    count_timer(census, timer);
-  }
-}
-
 // A list is a ring of the timers that have one delay. Returns how many were looked at.
 static int count_list(struct census *census, struct v8_object list, int limit) {
   struct v8_object timer = list;
@@ -95,7 +84,10 @@ size_t timers_read(struct v8_heap *heap, struct v8_object module, struct timer_g
   *total = referenced_timers(heap, module);
   if (*total <= 0 || capacity == 0) return 0;
   struct census census = {.heap = heap, .groups = groups, .capacity = capacity, .uncounted = *total};
-  count_running(&census, module);
+  // Node takes a timer out of its list while its callback runs.
+  struct v8_object running = origin_running(heap, module, "_onTimeout");
+  census.running = running.address;
+  count_timer(&census, running);
   // The queue is a binary heap, which begins at 1.
   struct v8_object queue = known_follow(heap, module, "$timerListQueue"),
                    lists = v8_property(heap, queue, "@#heap");

@@ -1,6 +1,5 @@
 #include "collector/runtime/node/v8/task.h"
 
-#include "collector/runtime/node/v8/closure.h"
 #include "collector/runtime/node/v8/promise.h"
 
 // From the frame pointer. The first holds a JavaScript frame's context, and twice any other frame's type.
@@ -88,20 +87,10 @@ struct v8_object v8_task_awaited(struct v8_heap *heap, const struct v8_task *tas
   return V8_NOTHING;
 }
 
-// The deoptimiser would need it, so it is in one of the frame's slots. An earlier call may have left another.
-struct v8_object v8_frame_inlined_closure(struct v8_heap *heap, const struct machine_frame *frame,
-                                          struct v8_object shared) {
-  struct v8_object found = V8_NOTHING;
-  if (frame->fp - frame->sp > MAX_SPILL_SLOTS * 8) return V8_NOTHING;
-  for (int64_t offset = SLOT_ARGUMENT_COUNT - 8;
-       frame->fp + (uint64_t)offset >= frame->sp && offset >= -MAX_SPILL_SLOTS * 8; offset -= 8) {
-    struct v8_object closure = v8_object_at(heap, slot(heap, frame, offset));
-    if (!v8_is_function(heap, closure) || v8_closure_shared(heap, closure).address != shared.address)
-      continue;
-    if (v8_exists(found) && found.address != closure.address) return V8_NOTHING;
-    found = closure;
-  }
-  return found;
+bool v8_frame_holds(struct v8_heap *heap, const struct machine_frame *frame, struct v8_object object) {
+  for (int64_t i = 1; i <= MAX_SPILL_SLOTS && v8_exists(object); i++)
+    if (slot(heap, frame, SLOT_ARGUMENT_COUNT - i * 8) == object.address + 1) return true;
+  return false;
 }
 
 size_t v8_frame_arguments(struct v8_heap *heap, const struct machine_frame *frame, uint64_t *words,

@@ -22,9 +22,8 @@ struct v8_object v8_task_awaited(struct v8_heap *heap, const struct v8_task *tas
 // has 0 and nothing.
 uint64_t v8_frame_function(struct v8_heap *heap, const struct machine_frame *frame);
 struct v8_object v8_frame_closure(struct v8_heap *heap, const struct machine_frame *frame);
-// The closure of a function that was inlined into the frame's own. Nothing if that is not certain.
-struct v8_object v8_frame_inlined_closure(struct v8_heap *heap, const struct machine_frame *frame,
-                                          struct v8_object shared);
+// Whether any of the frame's own slots points to an object, if only as a leftover.
+bool v8_frame_holds(struct v8_heap *heap, const struct machine_frame *frame, struct v8_object object);
 // Its `this`, then its arguments. Returns how many. A frame's other slots may hold leftovers of earlier
 // calls.
 size_t v8_frame_arguments(struct v8_heap *heap, const struct machine_frame *frame, uint64_t *words,
