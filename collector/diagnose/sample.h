@@ -15,6 +15,7 @@ struct call {
 struct sample_facts {
   int64_t time_ns;
   int64_t weight_ns;  // the time that it stands for
+  bool in_burst;      // of samples that stand for much more than their own stretch of time
   enum thread_state state;
   enum phase phase;
   bool in_wait;  // on its loop's descriptor, and able to block there

@@ -18,6 +18,10 @@ static struct schedule read_schedule(pid_t pid, pid_t tid) {
   return schedule;
 }
 
+int64_t observe_slices(pid_t pid, pid_t tid) {
+  return read_schedule(pid, tid).slices;
+}
+
 bool observe_schedule(pid_t pid, pid_t tid, const struct clock *clock, struct thread_reading *reading) {
   char status[4096];
   if (procfs_read(status, sizeof status, "%d/task/%d/status", pid, tid) <= 0) return false;

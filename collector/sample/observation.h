@@ -10,6 +10,7 @@
 struct observation {
   int64_t time_ns;
   int64_t weight_ns;  // the time that it stands for; 0 if its taker does not know
+  bool in_burst;      // as in struct sample_facts
   enum thread_state state;
   bool has_woken;  // while it was being read, so that only its system call can be believed
   struct snapshot snapshot;
@@ -28,6 +29,8 @@ bool syscall_is_epoll_wait(int number);
 
 // False if the thread has ended.
 bool observe_schedule(pid_t pid, pid_t tid, const struct clock *clock, struct thread_reading *reading);
+// How many times it has been given a CPU.
+int64_t observe_slices(pid_t pid, pid_t tid);
 // False if it is running, or ran meanwhile.
 bool observe_asleep(struct proc *proc, pid_t tid, const struct clock *clock, enum thread_state state,
                     observer *take, void *context);

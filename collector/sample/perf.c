@@ -24,6 +24,7 @@ struct perf_sampler {
   pid_t tid;
   int64_t period_ns;
   uint64_t cpu_ns;  // at the last sample
+  bool off;
 };
 
 static size_t page_size(void) {
@@ -69,7 +70,7 @@ struct perf_sampler *perf_sampler_open(pid_t tid, int64_t period_ns) {
     close(fd);
     return NULL;
   }
-  return g_memdup2(&(struct perf_sampler){fd, page, tid, period_ns, 0}, sizeof(struct perf_sampler));
+  return g_memdup2(&(struct perf_sampler){.fd = fd, page, tid, period_ns}, sizeof(struct perf_sampler));
 }
 
 void perf_sampler_close(struct perf_sampler *sampler) {
@@ -89,6 +90,11 @@ static void copy_out(const struct perf_sampler *sampler, uint64_t position, void
   size_t offset = position % BUFFER_SIZE, first = MIN(size, BUFFER_SIZE - offset);
   memcpy(to, buffer + offset, first);
   memcpy((uint8_t *)to + first, buffer, size - first);
+}
+
+void perf_sampler_switch(struct perf_sampler *sampler, bool on) {
+  if (on == sampler->off) ioctl(sampler->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+  sampler->off = !on;
 }
 
 int perf_sampler_fd(const struct perf_sampler *sampler) {

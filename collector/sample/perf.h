@@ -17,6 +17,8 @@ void perf_sampler_close(struct perf_sampler *sampler);
 // Readable when a sample has been taken.
 int perf_sampler_fd(const struct perf_sampler *sampler);
 void perf_sampler_set_period(struct perf_sampler *sampler, int64_t period_ns);
+// It begins switched on. The time to the next sample is kept while it is off.
+void perf_sampler_switch(struct perf_sampler *sampler, bool on);
 // Hands over the samples taken since the last call.
 void perf_sampler_drain(struct perf_sampler *sampler, const struct clock *clock, observer *observe,
                         void *context);

@@ -79,6 +79,7 @@ struct sample *resolver_sample(struct resolver *resolver, const struct observati
   size_t run = libuv_run_frame(uv, stack.addresses, stack.count);
   struct sample_facts facts = {.time_ns = observation->time_ns,
                                .weight_ns = observation->weight_ns,
+                               .in_burst = observation->in_burst,
                                .state = observation->state,
                                .phase = libuv_stack_phase(uv, stack.addresses, stack.count, stack.complete),
                                .in_wait = may_be_idle,

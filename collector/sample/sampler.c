@@ -14,6 +14,13 @@
 // thread, so one is kept for several samples.
 #define JITTER 0.2
 
+// While perf is on, the kernel sets a timer each time that the thread gets a CPU, which is dear in a virtual
+// machine. So a thread that gets one very often is sampled in bursts: for one pass in so many, chosen at
+// random, and that much faster.
+#define SLICE_WINDOW_NS (500 * NS_PER_MS)
+#define SHORTEST_MEAN_SLICE_NS NS_PER_MS
+#define BURST_FACTOR 10
+
 enum { SAMPLES_A_PERIOD = 7, MAX_PENDING = 4096, MOST_PERIODS_A_SAMPLE = 3 };
 
 struct sampling {
@@ -37,6 +44,8 @@ struct sampler {
   int samples_left;   // at this period
   int64_t stirred_ns, stirred_busy_ns;
   int64_t last_running_ns, asleep_weight_ns;
+  bool bursts;
+  int64_t slices, slices_ns;  // at the last count
   GQueue samples;
   GArray *intervals;
 
@@ -117,14 +126,20 @@ static void keep_sample(struct sampler *sampler, struct observation observation,
     sampling_budget_spend(&sampling->budget, MIN(clock_own_cpu_ns() - cpu_before_ns, NS_PER_MS));
 }
 
+static bool is_bursting(const struct sampler *sampler) {
+  return sampler->bursts && !sampler->following;
+}
+
 void sampler_observe(struct sampler *sampler, const struct observation *observation) {
   if (!sampler->period_ns) return;
-  int64_t weight_ns = observation->weight_ns
-                          ? observation->weight_ns
-                          : MIN(sampler->period_ns, observation->time_ns - sampler->last_running_ns);
-  sampler->last_running_ns = observation->time_ns;
+  struct observation taken = *observation;
+  taken.in_burst = is_bursting(sampler);
+  int64_t weight_ns = taken.weight_ns  ? taken.weight_ns * (taken.in_burst ? BURST_FACTOR : 1)
+                      : taken.in_burst ? sampler->period_ns
+                                       : MIN(sampler->period_ns, taken.time_ns - sampler->last_running_ns);
+  sampler->last_running_ns = taken.time_ns;
   sampler->samples_left--;
-  keep_sample(sampler, *observation, CLAMP(weight_ns, 1, MOST_PERIODS_A_SAMPLE * sampler->period_ns));
+  keep_sample(sampler, taken, CLAMP(weight_ns, 1, MOST_PERIODS_A_SAMPLE * sampler->period_ns));
 }
 
 static void on_running(void *sampler, const struct observation *observation) {
@@ -167,7 +182,8 @@ static void set_period(struct sampler *sampler, int64_t period_ns, int64_t ns) {
     close_perf(sampler);
     sampler->retry_ns = 0;
   } else if (sampler->perf) {
-    perf_sampler_set_period(sampler->perf, period_ns);
+    perf_sampler_set_period(sampler->perf, is_bursting(sampler) ? period_ns / BURST_FACTOR : period_ns);
+    perf_sampler_switch(sampler->perf, !is_bursting(sampler) || g_random_int_range(0, BURST_FACTOR) == 0);
   } else if (!sampler->samples_itself && ns >= sampler->retry_ns) {
     open_perf(sampler, ns);
   }
@@ -176,7 +192,9 @@ static void set_period(struct sampler *sampler, int64_t period_ns, int64_t ns) {
 // The period that it has, if that will do.
 static int64_t varied(struct sampler *sampler, int64_t wanted_ns) {
   double ratio = (double)sampler->period_ns / (double)wanted_ns;
-  if (sampler->samples_left > 0 && ratio >= 1 - 2 * JITTER && ratio <= 1 + 2 * JITTER)
+  // A new period begins the wait for the next sample afresh, which in a burst would lose much of it.
+  if ((sampler->samples_left > 0 || is_bursting(sampler)) && ratio >= 1 - 2 * JITTER &&
+      ratio <= 1 + 2 * JITTER)
     return sampler->period_ns;
   sampler->samples_left = SAMPLES_A_PERIOD;
   return (int64_t)((double)wanted_ns * g_random_double_range(1 - JITTER, 1 + JITTER));
@@ -230,6 +248,16 @@ static void look_for_sleep(struct sampler *sampler) {
                     on_asleep, sampler);
 }
 
+static void count_slices(struct sampler *sampler, int64_t ns) {
+  if (!sampler->perf || ns - sampler->slices_ns < SLICE_WINDOW_NS || sampler->stirred_ns < sampler->slices_ns)
+    return;
+  int64_t slices = observe_slices(sampler->pid, sampler->tid);
+  sampler->bursts =
+      sampler->slices && (slices - sampler->slices) * SHORTEST_MEAN_SLICE_NS > ns - sampler->slices_ns;
+  sampler->slices = slices;
+  sampler->slices_ns = ns;
+}
+
 int64_t sampler_update(struct sampler *sampler, const struct activity *activity, int64_t ns) {
   if (activity->busy_ns - sampler->stirred_busy_ns >= LEAST_BUSY_NS) {
     sampler->stirred_busy_ns = activity->busy_ns;
@@ -239,6 +267,7 @@ int64_t sampler_update(struct sampler *sampler, const struct activity *activity,
   sampler->sampling->budget.followed -= sampler->following;
   sampler->following = sampler->held_back = false;
   sampler->reading.time_ns = 0;
+  count_slices(sampler, ns);
   bool profiled = sampler->stirred_ns && ns - sampler->stirred_ns < REST_NS;
   set_period(sampler, profiled ? varied(sampler, sampling_profile_period_ns(&sampler->sampling->budget)) : 0,
              ns);

@@ -47,7 +47,7 @@ static void gather(struct thread *thread, struct inquiry *inquiry, int64_t end_n
   const struct episode *episode = inquiry ? &inquiry->row.episode : NULL;
   for (struct sample *sample; (sample = sampler_take_sample(thread->sampler, end_ns)); sample_unref(sample)) {
     bool inside = episode && sample->facts.time_ns >= episode->start_ns;
-    if (inside) evidence_add_sample(&inquiry->evidence, sample);
+    if (inside && !sample->facts.in_burst) evidence_add_sample(&inquiry->evidence, sample);
     monitor->latest_phase = sample->facts.phase;
     // A loop that waits, or has yet to start, is not busy.
     bool busy = inside ? episode->kind == EPISODE_STALL &&
