@@ -45,8 +45,9 @@ static int64_t advance(struct member *member, int64_t ns, bool surely) {
   const struct feed_methods *methods = member->feed->methods;
   int64_t reached_ns = methods->drain ? methods->drain(member->feed, ns) : ns;
   int64_t due_ns = tracee_advance(member->tracee, ns, reached_ns, surely);
-  member->exited = tracee_is_gone(member->tracee);
-  int64_t wanted_ns = methods->settle && !member->exited ? methods->settle(member->feed, reached_ns) : due_ns;
+  // It may have ended after this pass's moment, so its last events come with the next.
+  if ((member->exited = tracee_is_gone(member->tracee))) return ns;
+  int64_t wanted_ns = methods->settle ? methods->settle(member->feed, reached_ns) : due_ns;
   return MIN(due_ns, wanted_ns);
 }
 
@@ -74,9 +75,9 @@ int64_t pass_run(struct roster *roster, struct follow *follow) {
     apply_news(roster, follow, &news);
   g_autoptr(GSList) ended = NULL;
   EACH_VALUE(struct member, member, roster->members) {
+    if (member->exited) ended = g_slist_prepend(ended, member);
     int64_t wanted_ns = member->exited ? due_ns : advance(member, ns, ns >= roster->commit_ns);
     due_ns = MIN(due_ns, wanted_ns);
-    if (member->exited) ended = g_slist_prepend(ended, member);
   }
   for (const GSList *each = ended; each; each = each->next) bury(roster, each->data, ns);
   if (roster->ebpf) roster->ledger.recording.target_cost_ns += ebpf_settle(roster->ebpf, ns);
