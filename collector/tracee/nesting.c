@@ -9,7 +9,8 @@
 // A child's start is kept in clock ticks, and the first waits after it may have passed unseen.
 #define CHILD_SLACK_NS (40 * NS_PER_MS)
 
-// The probe gives its own frame, a little above the system call's.
+// The probe gives its own frame, a little above the system call's. And libc's grows a little once a process
+// has a second thread.
 enum { WRAPPERS_SIZE = 512 };
 
 static bool is_run(const struct loaded_libuv *uv, const struct stack *stack, size_t index) {
@@ -35,7 +36,7 @@ static uint64_t file_at(struct proc *proc, uint64_t address) {
 // another library, such as an interpreter, below where it usually calls from.
 static bool is_called_back(const struct loaded_libuv *uv, const struct stack *stack, uint32_t depth) {
   size_t caller = libuv_run_frame(uv, stack->addresses, stack->count) + 1, index = caller;
-  if (caller >= stack->count) return false;
+  if (caller >= stack->count || depth <= WRAPPERS_SIZE) return false;
   uint64_t file = file_at(uv->proc, stack->addresses[caller]);
   while (index < stack->count && file_at(uv->proc, stack->addresses[index]) == file) index++;
   if (index == stack->count || stack->stack_pointers[index] >= stack->stack_pointers[caller] + depth)

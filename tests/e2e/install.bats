@@ -130,7 +130,7 @@ check_completion() {
 }
 
 @test "bash completes commands, options, lessons and files" {
-  screen new-session -d "bash --rcfile $ROOT/packaging/install/completion.bash"
+  screen new-session -d -x 160 "bash --rcfile $ROOT/packaging/install/completion.bash"
   completes 'loopscope rep' 'loopscope report'
   check_completion
 }
@@ -138,7 +138,7 @@ check_completion() {
 @test "zsh completes commands, options, lessons and files" {
   cp "$ROOT/packaging/install/completion.zsh" _loopscope
   echo 'fpath=($PWD $fpath); autoload compinit; compinit -u; bindkey -e; echo ready' >.zshrc
-  screen new-session -d "ZDOTDIR=$SCRATCH zsh"
+  screen new-session -d -x 160 "ZDOTDIR=$SCRATCH zsh"
   eventually screen_shows ready
   check_completion
 }

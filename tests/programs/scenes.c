@@ -159,6 +159,7 @@ static void pool(void) {
   static uv_work_t jobs[9];
   for (int job = 0; job < 9; job++) uv_queue_work(loop, &jobs[job], hash_block, hashed);
   uv_cancel((uv_req_t *)&jobs[8]);
+  after(50, wake);  // so that a tick sees all the workers running
 }
 
 // lookups: more of them than the half of the pool that they may use, with a resolver that is slow.

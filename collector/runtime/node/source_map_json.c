@@ -44,8 +44,9 @@ static size_t mend_character(char *at, size_t left) {
   }
   if (is_surrogate(at, left, "89ab") && is_surrogate(at + ESCAPE_BYTES, left - ESCAPE_BYTES, "cdef"))
     return 2 * ESCAPE_BYTES;
-  if (is_surrogate(at, left, "89abcdef")) memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
-  return MIN(left, 2);
+  if (!is_surrogate(at, left, "89abcdef")) return MIN(left, 2);
+  memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
+  return ESCAPE_BYTES;
 }
 
 static size_t feed_piece(void *buffer, size_t size, void *data) {
