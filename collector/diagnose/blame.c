@@ -9,7 +9,7 @@
 #define LEAST_REQUEST_SHARE 0.25
 
 static bool is_applications(const struct sample *sample, size_t index) {
-  return sample->frames[index]->frame.application;
+  return sample->frames[index]->frame.application && !sample_runs_loop(sample, index);
 }
 
 // The function with the most time of its own; or if the time is spread over many, the one that calls them.

@@ -4,6 +4,7 @@
 #define BUSY_NS (2 * NS_PER_S)
 #define ACCEPT_BACKLOG_NS NS_PER_S
 #define LONG_WAIT_THRESHOLDS 4
+#define LONGEST_UNJUDGED_NS (5 * NS_PER_S)
 #define CULPRIT_SHARE 0.5
 #define SATURATED_SHARE 0.9
 #define SATURATED_NS (5 * NS_PER_S)
@@ -86,6 +87,12 @@ struct verdict load_spell_last_verdict(const struct load_spell *spell, const str
   return verdict_on_fault(
       evidence, setting,
       2 * spell->spinning_ns >= spell->length_ns - LOAD_WINDOW_NS ? CAUSE_SPINNING : CAUSE_LOOP_BUSY, detail);
+}
+
+bool load_spell_is_due(const struct load_spell *spell, int64_t judged_length_ns) {
+  int64_t since_ns = spell->length_ns - judged_length_ns;
+  bool newly_saturated = spell->saturated_ns >= SATURATED_NS && spell->saturated_ns - since_ns < SATURATED_NS;
+  return newly_saturated || since_ns >= MIN(judged_length_ns / 4, LONGEST_UNJUDGED_NS);
 }
 
 bool load_spell_is_stale(const struct load_spell *spell) {

@@ -45,5 +45,7 @@ bool load_spell_judge(const struct load_spell *spell, const struct evidence *evi
 // For a spell that was a fault, and whose culprit no longer stands out.
 struct verdict load_spell_last_verdict(const struct load_spell *spell, const struct evidence *evidence,
                                        const struct setting *setting);
+// Whether a fault that was last judged at this length is worth judging again, which costs more as it grows.
+bool load_spell_is_due(const struct load_spell *spell, int64_t judged_length_ns);
 // Whether a spell that is no fault should make way for a new one, whose evidence it would dilute.
 bool load_spell_is_stale(const struct load_spell *spell);

@@ -16,6 +16,10 @@ size_t sample_inside_application(const struct sample *sample) {
   return count;
 }
 
+bool sample_runs_loop(const struct sample *sample, size_t index) {
+  return sample->facts.run_frame && index >= sample->facts.run_frame && index < sample->stacked;
+}
+
 bool sample_reads_from_child(const struct sample *sample) {
   const struct call *call = &sample->facts.call;
   return call->class == CALL_WAIT && call->child && call->subject &&
@@ -34,7 +38,8 @@ static size_t count_callees(const struct sample *sample) {
 
 static const struct known_frame *find_operation(const struct sample *sample) {
   size_t callees = sample->callees;
-  bool called = callees < sample->stacked && known_frame_is_users(sample->frames[callees]);
+  bool called = callees < sample->stacked && known_frame_is_users(sample->frames[callees]) &&
+                !sample_runs_loop(sample, callees);
   for (size_t step = 0; step < callees; step++) {
     // Where nobody called the runtime, its outer frames are only the loop's.
     const struct known_frame *known = sample->frames[called ? callees - 1 - step : step];
@@ -87,6 +92,7 @@ static void find_culprit(struct sample *sample) {
   const struct known_frame *outermost = NULL, *entry = NULL;
   for (size_t index = 0; index < sample->frame_count; index++) {
     const struct known_frame *known = sample->frames[index];
+    if (sample_runs_loop(sample, index)) continue;
     if (known->frame.application) {
       sample->culprit = known;
       sample->package = outermost ? outermost->frame.package : NULL;

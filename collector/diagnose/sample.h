@@ -18,7 +18,8 @@ struct sample_facts {
   bool in_burst;      // of samples that stand for much more than their own stretch of time
   enum thread_state state;
   enum phase phase;
-  bool in_wait;  // on its loop's descriptor, and able to block there
+  bool in_wait;      // on its loop's descriptor, and able to block there
+  size_t run_frame;  // the outermost uv_run among its frames; 0 if there is none
   struct call call;
   struct request request;
   const char *subject, *trigger, *task;  // as in struct stack
@@ -59,5 +60,7 @@ void sample_unref(void *sample);
 bool sample_has_mark(const struct sample *sample, size_t count, unsigned marks);
 // How many frames of the stack lie inside the application's innermost; all of them if it has none there.
 size_t sample_inside_application(const struct sample *sample);
+// Whether a frame is of the code that runs the loop, which is under every callback and to blame for none.
+bool sample_runs_loop(const struct sample *sample, size_t index);
 // For rulebooks: it sleeps on a pipe, and has a child.
 bool sample_reads_from_child(const struct sample *sample);

@@ -83,6 +83,7 @@ struct sample *resolver_sample(struct resolver *resolver, const struct observati
                                .state = observation->state,
                                .phase = libuv_stack_phase(uv, stack.addresses, stack.count, stack.complete),
                                .in_wait = may_be_idle,
+                               .run_frame = run < stack.count ? run : 0,
                                .call = call_describe(uv->proc, observation, number, &resolver->peers),
                                .request = stack.request,
                                .subject = stack.subject,

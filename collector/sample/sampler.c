@@ -21,6 +21,7 @@
 #define SHORTEST_MEAN_SLICE_NS NS_PER_MS
 #define BURST_FACTOR 10
 
+enum { MOST_FRUITLESS_LOOKS = 100, SELDOM_ASLEEP_FACTOR = 4 };
 enum { SAMPLES_A_PERIOD = 7, MAX_PENDING = 4096, MOST_PERIODS_A_SAMPLE = 3 };
 
 struct sampling {
@@ -44,6 +45,7 @@ struct sampler {
   int samples_left;   // at this period
   int64_t stirred_ns, stirred_busy_ns;
   int64_t last_running_ns, asleep_weight_ns;
+  int64_t fruitless_looks;  // for a sleep in a callback, in a row
   bool bursts;
   int64_t slices, slices_ns;  // at the last count
   GQueue samples;
@@ -148,6 +150,7 @@ static void on_running(void *sampler, const struct observation *observation) {
 
 static void on_asleep(void *context, const struct observation *observation) {
   struct sampler *sampler = context;
+  if (observation_epoll_fd(observation) != sampler->loop->epoll_fd) sampler->fruitless_looks = 0;
   keep_sample(sampler, *observation, sampler->asleep_weight_ns);
 }
 
@@ -241,9 +244,12 @@ static int64_t follow(struct sampler *sampler, const struct activity *activity, 
 // them serves for one that sleeps in a callback.
 static void look_for_sleep(struct sampler *sampler) {
   int64_t length_ns = sampler->sampling->pass_length_ns;
-  if (g_random_double() * (double)sampler->period_ns >= (double)length_ns) return;
-  sampler->asleep_weight_ns =
-      CLAMP(length_ns, sampler->period_ns, MOST_PERIODS_A_SAMPLE * sampler->period_ns);
+  // A thread that is seldom found asleep is looked at less often, and each look then stands for more.
+  int64_t period_ns =
+      sampler->period_ns * (sampler->fruitless_looks > MOST_FRUITLESS_LOOKS ? SELDOM_ASLEEP_FACTOR : 1);
+  if (g_random_double() * (double)period_ns >= (double)length_ns) return;
+  sampler->asleep_weight_ns = CLAMP(length_ns, period_ns, MOST_PERIODS_A_SAMPLE * period_ns);
+  sampler->fruitless_looks++;
   observe_any_sleep(sampler->resolver->identity->libuv.proc, sampler->tid, sampler->sampling->clock,
                     on_asleep, sampler);
 }

@@ -88,8 +88,9 @@ static void judge_load(struct thread *thread, struct load_window *window) {
   window->moved_data = !load_window_races(window) || has_moved_data(thread, window);
   add_window(thread, &spells->busy);
   load_spell_add(&spells->load, window);
-  if (!write_busy(thread, true) && (spells->busy.row.episode.id || load_spell_is_stale(&spells->load)))
-    forget_busy(spells);
+  const struct episode *shown = &spells->busy.row.episode;
+  if (shown->id && !load_spell_is_due(&spells->load, shown->duration_ns)) return;
+  if (!write_busy(thread, true) && (shown->id || load_spell_is_stale(&spells->load))) forget_busy(spells);
 }
 
 static void write_backlog(struct thread *thread, bool ongoing) {

@@ -200,6 +200,11 @@ Test(culprit, is_the_entry_of_the_package_at_work_when_the_application_is_absent
       "cpu in onData:51 (parseRow, in pg)", "Give pg less");
 }
 
+Test(culprit, is_not_the_function_that_runs_the_loop) {
+  expect_verdict(NODE_EVIDENCE({20, "uv__run_timers < uv_run < main@/srv/main.c:9", {.run_frame = 1}}), "cpu",
+                 NULL);
+}
+
 Test(culprit, is_not_what_delivered_the_data) {
   expect_verdict(NODE_EVIDENCE({20,
                                 "index@/srv/node_modules/indexer/a.js:1 < done@node:fs:1 < "
