@@ -1,7 +1,10 @@
 # `make` builds and installs nothing. demo, test, lint and bench first fetch what they need.
-# SANITIZE=address,undefined builds a second tree under the sanitizers.
+# SANITIZE=address,undefined builds a second tree under the sanitizers, and ARCH=arm64 one for that processor.
 VERSION := 0.1.0
-BUILD ?= $(if $(SANITIZE),build-sanitize,build)
+NATIVE_ARCH := $(subst aarch64,arm64,$(shell uname -m))
+override ARCH := $(subst amd64,x86_64,$(subst aarch64,arm64,$(if $(filter command,$(origin ARCH)),$(ARCH),$(NATIVE_ARCH))))
+CROSS := $(filter-out $(NATIVE_ARCH),$(ARCH))
+BUILD ?= $(if $(CROSS),build-$(ARCH),$(if $(SANITIZE),build-sanitize,build))
 CLANG ?= clang
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
@@ -10,8 +13,12 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 
 # A folder that is named for a processor is built for that one alone, and its headers are included by their bare names.
 PROCESSORS := x86_64 arm64
-ARCH := $(subst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m))))
-$(if $(wildcard collector/arch/$(ARCH)),,$(error loopscope cannot be built for $(ARCH), only for $(notdir $(patsubst %/,%,$(wildcard collector/arch/*/)))))
+$(if $(filter $(ARCH),$(PROCESSORS)),,$(error loopscope cannot be built for $(ARCH), only for $(PROCESSORS)))
+LIBRARY_PACKAGES = $(shell awk '$$1 == "build" && $$2 ~ /-dev$$/ { print $$2 }' scripts/packages.tsv)
+include mk/processor/$(ARCH).mk
+PKG_CONFIG ?= pkg-config
+include $(if $(CROSS),mk/processor/cross.mk)
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 ARCH_INCLUDES := $(addprefix -iquote ,$(wildcard $(addsuffix /$(ARCH),trace probe bpf collector/arch)))
 # Usage: $(call files,FOLDERS,PATTERN)
 files = $(sort $(shell find $(1) \( -name node_modules $(patsubst %,-o -name %,$(filter-out $(ARCH),$(PROCESSORS))) \) -prune \
@@ -22,11 +29,12 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes $
 # Unlike gcc, clang counts an int that is stored in an enum as a conversion.
 WARNINGS += $(if $(findstring clang,$(CC)),-Wno-sign-conversion)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. $(ARCH_INCLUDES) -DLOOPSCOPE_VERSION='"$(VERSION)"' \
-  -DLOOPSCOPE_MULTIARCH='"$(shell $(CC) -print-multiarch 2>/dev/null)"'
+# Every processor treats bytes and rounds alike, so that a trace gives the same figures on each.
+LANGUAGE := -std=gnu17 -fsigned-char -ffp-contract=off -D_GNU_SOURCE -I. $(ARCH_INCLUDES) \
+  -DLOOPSCOPE_VERSION='"$(VERSION)"' -DLOOPSCOPE_MULTIARCH='"$(MULTIARCH)"'
 INCLUDES := -isystem $(BUILD)/generated \
-  $(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))) -DNCURSES_WIDECHAR
-LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
+  $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))) -DNCURSES_WIDECHAR
+LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP
 
 # Everything but main() goes into one archive, which the tests link too.
@@ -55,4 +63,4 @@ clean:
 	rm -rf build build-*
 
 include $(sort $(wildcard mk/*.mk))
--include $(shell find $(BUILD) -name '*.d' -not -path '*/node_modules/*' -type f 2>/dev/null)
+-include $(shell find $(BUILD) -name '*.d' -type f -print -o \( -name node_modules -o -name sysroot -o -name guest \) -prune 2>/dev/null)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Emits a process's events from the kernel: its epoll waits through fentry or tracepoints, its phases and
 // work through uprobes. The tracepoints are BTF ones, which need no tracefs.
+#include "bpf/kernel.h"
 #include "bpf/maps.h"
-#include "kernel.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -162,7 +162,7 @@ static __always_inline void take_hint(struct thread *thread) {
 static __always_inline struct thread *follow_wait(const struct pt_regs *registers) {
   struct thread *thread = current_thread();
   if (!thread) return NULL;
-  int epoll_fd = (int)FIRST_ARGUMENT(registers);
+  int epoll_fd = (int)FIRST_SYSCALL_ARGUMENT(registers);
   if (!thread->hinted || epoll_fd != thread->epoll_fd) take_hint(thread);
   u64 frame = STACK_POINTER(registers);
   if (!thread->wait_frame || epoll_fd != thread->epoll_fd) {
@@ -176,7 +176,8 @@ static __always_inline struct thread *follow_wait(const struct pt_regs *register
 }
 
 static __always_inline bool is_wait(long number) {
-  return number == SYSCALL_EPOLL_WAIT || number == SYSCALL_EPOLL_PWAIT || number == SYSCALL_EPOLL_PWAIT2;
+#define OR_IS(call, its_number) || number == (its_number)
+  return false EACH_WAIT_CALL(OR_IS);
 }
 
 static __always_inline int on_call(const struct pt_regs *registers, long number) {
@@ -217,9 +218,7 @@ static __always_inline int on_return(const struct pt_regs *registers, long numbe
   int loopscope_out_##call(u64 *arguments) {                                  \
     return on_return((const void *)arguments[0], number, (long)arguments[1]); \
   }
-HOOK_CALL(epoll_wait, SYSCALL_EPOLL_WAIT)
-HOOK_CALL(epoll_pwait, SYSCALL_EPOLL_PWAIT)
-HOOK_CALL(epoll_pwait2, SYSCALL_EPOLL_PWAIT2)
+EACH_WAIT_CALL(HOOK_CALL)
 
 // Hooks on every system call, for a kernel that allows no others.
 SEC("tp_btf/sys_enter")
@@ -284,7 +283,7 @@ static __always_inline void on_phase(struct thread *thread, u8 kind, u64 loop, u
   if (kind == EVENT_PENDING)
     count = event_count_list(loop + UV_LOOP_PENDING, 0, loop + UV_LOOP_PENDING, LONGEST_COUNTED_LIST);
   if (kind == EVENT_CLOSING)
-    count = event_count_list(loop + UV_LOOP_CLOSING, UV_HANDLE_NEXT_CLOSING, 0, LONGEST_COUNTED_LIST);
+    count = event_count_list(SHIFTED(loop) + UV_LOOP_CLOSING, UV_HANDLE_NEXT_CLOSING, 0, LONGEST_COUNTED_LIST);
   mark(thread->sender, kind, count, 0);
 }
 

@@ -1,4 +1,4 @@
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -I. $(ARCH_INCLUDES) -idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -I. $(ARCH_INCLUDES) $(if $(CROSS),--sysroot=$(SYSROOT)) -idirafter $(SYSROOT)/usr/include/$(MULTIARCH) \
   -Wall -Wextra -Wconversion -Wno-unused-parameter $(if $(WERROR),-Werror) -fdebug-prefix-map=$(CURDIR)=.
 
 $(BUILD)/bpf/events.bpf.o: bpf/events.bpf.c | prerequisites

@@ -1,6 +1,8 @@
 # install and uninstall take PREFIX and DESTDIR. deb and bundle leave their file in $(BUILD).
 PREFIX ?= /usr/local
-PACKAGING = BUILD=$(BUILD) VERSION=$(VERSION)
+STRIP ?= strip
+PACKAGING = BUILD=$(BUILD) VERSION=$(VERSION) MACHINE=$(MACHINE) DEB_HOST_ARCH=$(DEBIAN_ARCH) LOADER=$(LOADER) \
+  MULTIARCH=$(MULTIARCH) STRIP=$(STRIP) SYSROOT="$(SYSROOT)" EMULATOR="$(EMULATOR)"
 
 .PHONY: install uninstall deb bundle
 # Through the environment, so that a path may hold any character.
@@ -15,6 +17,8 @@ deb: all
 bundle: all $(BUILD)/bundle-launcher
 	@$(PACKAGING) packaging/bundle/build
 
-$(BUILD)/bundle-launcher: packaging/bundle/$(ARCH)/launcher.c
+LOADER_FLAG := -DLOADER='"$(notdir $(LOADER))"'
+$(BUILD)/tidy/packaging/bundle/launcher.ok: TIDY_FLAGS += $(LOADER_FLAG)
+$(BUILD)/bundle-launcher: packaging/bundle/launcher.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) -static -s $< -o $@
+	$(CC) $(LANGUAGE) $(LOADER_FLAG) $(CFLAGS) $(WARNINGS) -static -s $< -o $@

@@ -2,7 +2,7 @@
 # no fortification, stack protector or sanitizer. It is never unloaded, since libuv's code comes to point at it.
 PROBE_SOURCES := $(call files,probe,*.c)
 PROBE_FLAGS := -O2 -g -fPIC -fvisibility=hidden -fno-omit-frame-pointer -fasynchronous-unwind-tables \
-  -ftls-model=initial-exec -fno-strict-aliasing -U_FORTIFY_SOURCE -fno-stack-protector
+  -ftls-model=initial-exec -fno-strict-aliasing -U_FORTIFY_SOURCE -fno-stack-protector $(PROBE_ARCH_FLAGS)
 
 $(BUILD)/probe/%.o: probe/%.c | prerequisites
 	@mkdir -p $(@D)

@@ -5,20 +5,11 @@ NEWEST_PYTHONS := 3.15
 PYTHONS := build/pythons
 PY_SPY := $(PYTHONS)/py-spy/bin/py-spy
 
-# Usage: $(call install_python,FOLDER,PACKAGES). The lock is that of the Nodes, whose cache it shares.
-define install_python
-@command -v micromamba >/dev/null || { echo "cannot install $(2): micromamba is not on PATH;" \
-  "install it as https://mamba.readthedocs.io describes" >&2; exit 1; }
-@mkdir -p $(NODES)
-flock $(NODES) micromamba create --quiet --yes --prefix "$(abspath $(PYTHONS))/$(1)" --override-channels \
-  --channel conda-forge $(2)
-endef
-
 $(PYTHONS)/%/bin/python:
-	$(call install_python,$*,python=$* $(if $(filter $*,$(NEWEST_PYTHONS)),,fastapi-core uvicorn uvloop aiohttp requests))
+	$(call conda_install,$(PYTHONS)/$*,python=$* $(if $(filter $*,$(NEWEST_PYTHONS)),,fastapi-core uvicorn uvloop aiohttp requests))
 
 $(PY_SPY):
-	$(call install_python,py-spy,py-spy)
+	$(call conda_install,$(PYTHONS)/py-spy,py-spy)
 
 test-fetch: $(if $(THOROUGH),$(PY_SPY))
 

@@ -8,8 +8,8 @@ static bool list_is_empty(u64 head) {
 }
 
 static bool timer_is_due(u64 loop) {
-  u64 node = PEEK_WORD(loop + UV_LOOP_TIMER_HEAP);
-  return node && PEEK_WORD(node - UV_TIMER_HEAP_NODE + UV_TIMER_DUE) <= PEEK_WORD(loop + UV_LOOP_TIME);
+  u64 node = PEEK_WORD(SHIFTED(loop) + UV_LOOP_TIMER_HEAP);
+  return node && PEEK_WORD(node - UV_TIMER_HEAP_NODE + UV_TIMER_DUE) <= PEEK_WORD(SHIFTED(loop) + UV_LOOP_TIME);
 }
 
 static __attribute__((noinline)) bool enter_run(u64 loop, u64 frame) {
@@ -55,13 +55,13 @@ static void on_timers(u64 loop, int unused, phase_function *original) {
 
 static void on_idle(u64 loop, int unused, phase_function *original) {
   struct ring *ring = follow(loop);
-  if (ring && !list_is_empty(loop + UV_LOOP_IDLE)) probe_mark(ring, EVENT_IDLE, 0);
+  if (ring && !list_is_empty(SHIFTED(loop) + UV_LOOP_IDLE)) probe_mark(ring, EVENT_IDLE, 0);
   original(loop, unused);
 }
 
 static void on_prepare(u64 loop, int unused, phase_function *original) {
   struct ring *ring = follow(loop);
-  if (ring && !list_is_empty(loop + UV_LOOP_PREPARE)) probe_mark(ring, EVENT_PREPARE, 0);
+  if (ring && !list_is_empty(SHIFTED(loop) + UV_LOOP_PREPARE)) probe_mark(ring, EVENT_PREPARE, 0);
   original(loop, unused);
 }
 
@@ -77,9 +77,9 @@ static void on_poll(u64 loop, int timeout, phase_function *original) {
 
 static void on_check(u64 loop, int unused, phase_function *original) {
   struct ring *ring = follow(loop);
-  if (ring && !list_is_empty(loop + UV_LOOP_CHECK)) probe_mark(ring, EVENT_CHECK, 0);
+  if (ring && !list_is_empty(SHIFTED(loop) + UV_LOOP_CHECK)) probe_mark(ring, EVENT_CHECK, 0);
   original(loop, unused);
-  announce(loop, EVENT_CLOSING, loop + UV_LOOP_CLOSING, UV_HANDLE_NEXT_CLOSING, 0);
+  announce(loop, EVENT_CLOSING, SHIFTED(loop) + UV_LOOP_CLOSING, UV_HANDLE_NEXT_CLOSING, 0);
 }
 
 phase_hook *const probe_phase_hooks[EVENT_CLOSING] = {

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "counter.h"
+#include "event_processor.h"
 #include "trace/event.h"
 
 #define RING_NAME "loopscope"  // of the memfd
@@ -20,7 +20,6 @@ enum {
   RING_STREAMS = 4096,
   RING_MAILBOXES = 32,
   RING_STACK_SIZE = 48 * 1024,
-  RING_REGISTERS = 17,
 };
 
 struct ring_chunk {
@@ -52,7 +51,7 @@ struct ring_mailbox {
   _Atomic u32 state;
   u32 tid;
   u64 time, stack_size;
-  u64 registers[RING_REGISTERS];  // by DWARF number
+  u64 registers[EVENT_REGISTERS];  // by DWARF number
   u8 stack[RING_STACK_SIZE];
 };
 
@@ -75,7 +74,7 @@ struct ring {  // NOLINT(clang-analyzer-optin.performance.Padding): each side wr
   _Atomic u32 sample_count;
   _Alignas(64) _Atomic u64 chunks_taken[RING_CHUNKS / 64];
   struct ring_stream streams[RING_STREAMS];
-  _Alignas(4096) struct ring_chunk chunks[RING_CHUNKS];
+  _Alignas(EVENT_LARGEST_PAGE) struct ring_chunk chunks[RING_CHUNKS];
   struct ring_mailbox mailboxes[RING_MAILBOXES];
 };
 

@@ -5,8 +5,8 @@
 //   EVENT_PEEK_TEXT(to, address, size)  copies a string and gives its length with the NUL, or 0
 #pragma once
 
-#include "event_libuv_offsets.h"
-#include "trace/event.h"
+#include "event_processor.h"
+#include "trace/event_libuv_offsets.h"
 
 #ifndef EVENT_READER
 #define EVENT_READER  // a first parameter for what the macros need, with its comma
@@ -26,6 +26,12 @@ EVENT_INLINE u64 peek_word(EVENT_READER u64 address) {
 }
 #define PEEK_WORD(address) peek_word(EVENT_READER_ARGUMENT(address))
 
+// The loop plus its shift, to which the offsets of its later fields are added. One of those points back to it.
+EVENT_INLINE u64 event_shifted_loop(EVENT_READER u64 loop) {
+  return EVENT_MUTEX_EXCESS > 0 && PEEK_WORD(loop + UV_LOOP_SELF) != loop ? loop + EVENT_MUTEX_EXCESS : loop;
+}
+#define SHIFTED(loop) event_shifted_loop(EVENT_READER_ARGUMENT(loop))
+
 EVENT_INLINE void event_fill_depths(EVENT_READER struct event_wait *wait, u64 loop) {
   // Few reads, as each is a call in the kernel.
   u64 head[(UV_LOOP_WATCHED + 4) / 8];
@@ -34,7 +40,7 @@ EVENT_INLINE void event_fill_depths(EVENT_READER struct event_wait *wait, u64 lo
   wait->handles = (u32)head[UV_LOOP_HANDLES / 8];
   wait->requests = (u32)head[UV_LOOP_REQUESTS / 8];
   wait->watched = (u32)(head[UV_LOOP_WATCHED / 8] >> 32);
-  wait->timers = (u32)PEEK_WORD(loop + UV_LOOP_TIMERS);
+  wait->timers = (u32)PEEK_WORD(SHIFTED(loop) + UV_LOOP_TIMERS);
   wait->iterations = (u32)PEEK_WORD(head[UV_LOOP_INTERNAL / 8] + UV_INTERNAL_ITERATIONS);
 }
 

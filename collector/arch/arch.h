@@ -13,9 +13,11 @@ typedef uint64_t register_set;
 
 // It defines:
 //   REGISTER_FP, REGISTER_SP, REGISTER_PC and REGISTER_COUNT
-//   REGISTER_RETURN_ADDRESS   under which call frame information keeps the caller's program counter
+//   REGISTER_RETURN_ADDRESS   under which call frame information keeps the caller's program counter: the link
+//                             register, if there is one
 //   REGISTER_FIRST_ARGUMENT and REGISTER_SECOND_ARGUMENT, of a function
 //   CALLEE_SAVED_REGISTERS    the set that a call leaves as it was
+//   SAVED_REGISTERS_BYTES     the most that a function takes to save them
 //   RED_ZONE_BYTES            how much a function may keep below the stack pointer
 //   JUMP_BYTES                the size of the jump or call that the probe writes over a site
 //   PERF_REGISTER_MASK        for perf's sample_regs_user, which then gives REGISTER_COUNT values
@@ -24,6 +26,9 @@ typedef uint64_t register_set;
 
 // A function's frame record: the caller's frame pointer is where its own points, and the return address next.
 enum { WORD_BYTES = 8, FRAME_RECORD_BYTES = 16 };
+// With one, a call leaves its return address in that register, and a function that calls nothing may never store it.
+// A record may lie anywhere in its frame, with the saved registers after it. Without, they all end the frame.
+#define HAS_LINK_REGISTER (REGISTER_RETURN_ADDRESS != REGISTER_PC)
 
 // Where a running program's code is read from.
 struct code_reader {
@@ -44,6 +49,11 @@ void arch_syscall_arguments(const uint64_t registers[REGISTER_COUNT],
 
 // Unwinding. These share one decoder, so only one thread may call them.
 
+// The address itself, without the signature that a function may have added to guard it.
+uint64_t arch_return_address(uint64_t saved);
+// Where a signal handler that returns to `pc` has the registers of the code that it interrupted, in order. 0 if none
+// returns there, or if call frame information says where they are.
+uint64_t arch_interrupted_registers(struct code_reader reader, uint64_t pc, uint64_t sp);
 // Whether a call instruction ends at the address. *callee is its target, or 0 for an indirect call.
 bool arch_call_before(struct code_reader reader, uint64_t address, uint64_t *callee);
 // Whether the code begins by jumping through a pointer, as a PLT entry does.
@@ -84,14 +94,16 @@ struct instruction {
   bool through_slot;
   bool redirectable;  // a call or jump that the probe can write its own over
   bool emulated;      // by the kernel under a uprobe, which costs several times less than stepping it
-  // An immediate, or the address of a global. One that takes two instructions to build is on the second.
+  // An immediate, or the address of a global. An immediate that takes several instructions is on the last.
   uint64_t constant;
+  uint64_t anchor;  // an address that it puts in `destination`, from which later instructions reach globals
   // Its memory operand.
   int base;  // or REGISTER_NONE
   int64_t displacement;
   uint8_t access_size;  // 0 if it only computes the address
+  bool pair;  // it moves two values of that size, which lie side by side
   bool stores;
-  int destination, source;  // if it sets one to the other plus `displacement`; else REGISTER_NONE
+  int destination, source;  // if it sets one to the other plus `displacement`, or to `anchor`; else REGISTER_NONE
   register_set written;
 };
 

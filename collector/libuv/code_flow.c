@@ -2,23 +2,39 @@
 
 enum { MAX_FUNCTION_SIZE = 16384, MAX_HELD_OFFSET = 4096 };
 
-static void step(const struct code *code, size_t index, int32_t after[REGISTER_COUNT]) {
+// The global that an instruction reaches from an anchor, or 0.
+static uint64_t anchored_address(const struct code *code, size_t index) {
   const struct instruction *instruction = &code->at[index];
-  const int32_t *held = code->before[index].held;
-  for (int reg = 0; reg < REGISTER_COUNT; reg++)
-    after[reg] = instruction->written & REGISTER_BIT(reg) ? CODE_UNKNOWN : held[reg];
-  if (instruction->destination == REGISTER_NONE || held[instruction->source] == CODE_UNKNOWN) return;
-  int64_t offset = held[instruction->source] + instruction->displacement;
-  if (ABS(offset) < MAX_HELD_OFFSET) after[instruction->destination] = (int32_t)offset;
+  int from = instruction->base != REGISTER_NONE ? instruction->base : instruction->source;
+  uint64_t anchor = from != REGISTER_NONE ? code->before[index].anchors[from] : 0;
+  return anchor ? anchor + (uint64_t)instruction->displacement : 0;
 }
 
-// Where paths meet, a register holds the argument only if it does on all of them. True if that is news.
-static bool merge(struct code_state *state, const int32_t held[REGISTER_COUNT]) {
+static struct code_state step(const struct code *code, size_t index) {
+  const struct instruction *instruction = &code->at[index];
+  struct code_state after = code->before[index];
+  for (int reg = 0; reg < REGISTER_COUNT; reg++) {
+    if (!(instruction->written & REGISTER_BIT(reg))) continue;
+    after.held[reg] = CODE_UNKNOWN;
+    after.anchors[reg] = 0;
+  }
+  if (instruction->destination == REGISTER_NONE) return after;
+  after.anchors[instruction->destination] = instruction->anchor ? instruction->anchor : anchored_address(code, index);
+  int32_t held = instruction->source == REGISTER_NONE ? CODE_UNKNOWN : code->before[index].held[instruction->source];
+  int64_t offset = held + instruction->displacement;
+  if (held != CODE_UNKNOWN && ABS(offset) < MAX_HELD_OFFSET) after.held[instruction->destination] = (int32_t)offset;
+  return after;
+}
+
+// Where paths meet, a register holds something only if it does on all of them. True if that is news.
+static bool merge(struct code_state *state, const struct code_state *other) {
   bool changed = !state->reached;
   for (int reg = 0; reg < REGISTER_COUNT; reg++) {
-    int32_t merged = !state->reached || state->held[reg] == held[reg] ? held[reg] : CODE_UNKNOWN;
-    changed |= merged != state->held[reg];
-    state->held[reg] = merged;
+    int32_t held = !state->reached || state->held[reg] == other->held[reg] ? other->held[reg] : CODE_UNKNOWN;
+    uint64_t anchor = !state->reached || state->anchors[reg] == other->anchors[reg] ? other->anchors[reg] : 0;
+    changed |= held != state->held[reg] || anchor != state->anchors[reg];
+    state->held[reg] = held;
+    state->anchors[reg] = anchor;
   }
   state->reached = true;
   return changed;
@@ -37,11 +53,12 @@ static void follow_argument(struct code *code, int argument) {
   while (work->len) {
     size_t index = g_array_index(work, size_t, work->len - 1), next[2];
     g_array_set_size(work, work->len - 1);
-    int32_t after[REGISTER_COUNT];
-    step(code, index, after);
+    struct code_state after = step(code, index);
     for (size_t count = code_successors(code, index, next); count--;)
-      if (merge(&code->before[next[count]], after)) g_array_append_val(work, next[count]);
+      if (merge(&code->before[next[count]], &after)) g_array_append_val(work, next[count]);
   }
+  for (size_t index = 0; index < code->count; index++)
+    if (anchored_address(code, index)) code->at[index].constant = anchored_address(code, index);
 }
 
 struct code *code_read(struct image *image, uint64_t address, int argument) {
@@ -85,8 +102,11 @@ size_t code_index(const struct code *code, uint64_t address) {
 static bool is_assertion(const struct code *code, size_t index) {
   enum { ARGUMENTS = 4 };
   if (code->at[index].control != CONTROL_CALL || index < ARGUMENTS) return false;
-  for (size_t before = index - ARGUMENTS; before < index; before++)
-    if (!code->at[before].constant || code->at[before].access_size) return false;
+  for (size_t before = index - ARGUMENTS; before < index; before++) {
+    const struct instruction *instruction = &code->at[before];
+    if (instruction->access_size || !(instruction->constant || instruction->anchor || anchored_address(code, before)))
+      return false;
+  }
   return true;
 }
 

@@ -1,4 +1,5 @@
-// One function's machine code, decoded, with one of its arguments followed through the registers.
+// One function's machine code, decoded, with one of its arguments, and the addresses of globals, followed
+// through the registers.
 #pragma once
 
 #include <glib.h>
@@ -12,6 +13,7 @@ enum { CODE_UNKNOWN = INT32_MIN };
 struct code_state {
   bool reached, is_jump_target;
   int32_t held[REGISTER_COUNT];  // each register is the argument plus this, or CODE_UNKNOWN
+  uint64_t anchors[REGISTER_COUNT];  // or it is this address among the globals; else 0
 };
 
 typedef struct code {

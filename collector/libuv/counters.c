@@ -7,17 +7,17 @@
 enum { WORD = sizeof(uint64_t), LONGEST_SEARCH = 16 << 20 };
 
 bool counters_read_loop(struct proc *proc, uint64_t loop, struct loop_state *state) {
-  uint64_t words[UV_LOOP_TIME / WORD + 1];
-  if (!proc_read(proc, loop, words, sizeof words) || words[UV_LOOP_SELF / WORD] != loop ||
-      (int)words[UV_LOOP_BACKEND_FD / WORD] < 0)
-    return false;
+  uint64_t words[(UV_LOOP_TIME + EVENT_MUTEX_EXCESS) / WORD + 1];
+  if (!proc_read(proc, loop, words, sizeof words)) return false;
+  const uint64_t *shifted = words[UV_LOOP_SELF / WORD] == loop ? words : words + EVENT_MUTEX_EXCESS / WORD;
+  if (shifted[UV_LOOP_SELF / WORD] != loop || (int)words[UV_LOOP_BACKEND_FD / WORD] < 0) return false;
   *state = (struct loop_state){.counters = words[UV_LOOP_INTERNAL / WORD],
-                               .clock_ms = words[UV_LOOP_TIME / WORD],
+                               .clock_ms = shifted[UV_LOOP_TIME / WORD],
                                .watched = (uint32_t)(words[UV_LOOP_WATCHED / WORD] >> 32),
-                               .timers = (uint32_t)words[UV_LOOP_TIMERS / WORD],
+                               .timers = (uint32_t)shifted[UV_LOOP_TIMERS / WORD],
                                .handles = (uint32_t)words[UV_LOOP_HANDLES / WORD],
                                .requests = (uint32_t)words[UV_LOOP_REQUESTS / WORD],
-                               .next_timer = words[UV_LOOP_TIMER_HEAP / WORD]};
+                               .next_timer = shifted[UV_LOOP_TIMER_HEAP / WORD]};
   return state->counters != 0;
 }
 
@@ -46,9 +46,9 @@ uint64_t counters_find_loop(struct proc *proc, uint64_t start, uint64_t end) {
   g_autofree uint64_t *words = g_malloc(size);
   size_t count = proc_read_some(proc, start, words, size) / WORD;
   for (size_t index = UV_LOOP_SELF / WORD; index < count; index++) {
-    uint64_t loop = start + index * WORD - UV_LOOP_SELF;
+    uint64_t loop = words[index], shift = start + index * WORD - UV_LOOP_SELF - loop;
     struct loop_state state;
-    if (words[index] == loop && counters_read_loop(proc, loop, &state) && PEEK_WORD(state.counters) & 1)
+    if (shift <= EVENT_MUTEX_EXCESS && counters_read_loop(proc, loop, &state) && PEEK_WORD(state.counters) & 1)
       return loop;
   }
   return 0;

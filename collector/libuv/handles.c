@@ -18,7 +18,7 @@ static bool read_any(const struct loaded_libuv *uv, uint64_t loop, uint64_t addr
                                   .type = type,
                                   .active = any->handle.flags & FLAG_ACTIVE,
                                   .referenced = any->handle.flags & FLAG_REFERENCED,
-                                  .is_pool_signal = address == loop + offsetof(uv_loop_t, wq_async),
+                                  .is_pool_signal = address + offsetof(uv_async_t, loop) - loop - UV_LOOP_SELF <= EVENT_MUTEX_EXCESS,
                                   .fd = stream            ? any->stream.io_watcher.fd
                                         : type == UV_UDP  ? any->udp.io_watcher.fd
                                         : type == UV_POLL ? any->poll.io_watcher.fd

@@ -29,7 +29,7 @@ static bool any(const struct code *code, bool (*holds)(const struct code *, size
   return false;
 }
 
-static enum phase phase_of_function(struct image *image, uint64_t address) {
+static enum phase phase_of_function(const struct libuv *libuv, uint64_t address) {
   static const struct {
     int64_t field;
     enum phase phase;
@@ -38,7 +38,7 @@ static enum phase phase_of_function(struct image *image, uint64_t address) {
                {UV_LOOP_CHECK, PHASE_CHECK},
                {UV_LOOP_TIMER_HEAP, PHASE_TIMERS},
                {UV_LOOP_CLOSING, PHASE_CLOSING}};
-  g_autoptr(code_t) code = code_read(image, address, REGISTER_FIRST_ARGUMENT);
+  g_autoptr(code_t) code = code_read(libuv->image, address, REGISTER_FIRST_ARGUMENT);
   if (!code) return PHASE_UNKNOWN;
   bool watches = uses_field(code, UV_LOOP_WATCHED) || uses_field(code, UV_LOOP_WATCHER_QUEUE) ||
                  any(code, asks_for_events);
@@ -46,7 +46,7 @@ static enum phase phase_of_function(struct image *image, uint64_t address) {
   if (any(code, takes_pending)) return PHASE_PENDING;
   // The functions that work out the timeout read these lists too, but call nothing back.
   for (size_t index = 0; code_has_computed_call(code) && index < G_N_ELEMENTS(lists); index++)
-    if (uses_field(code, lists[index].field)) return lists[index].phase;
+    if (uses_field(code, libuv->shift + lists[index].field)) return lists[index].phase;
   return PHASE_UNKNOWN;
 }
 
@@ -70,11 +70,11 @@ static void flood(const struct code *run, enum phase *labels, size_t from, enum 
 
 // Gives each instruction PHASE_PENDING, PHASE_CLOSING, or PHASE_UNKNOWN for uv_run's own. Returns where
 // inlined closing begins, or run->count.
-static size_t label_inlined_phases(const struct code *run, enum phase *labels) {
+static size_t label_inlined_phases(const struct code *run, int shift, enum phase *labels) {
   size_t closing = run->count;
   for (size_t index = 0; index < run->count; index++) {
     labels[index] = takes_pending(run, index) ? PHASE_PENDING : PHASE_STATES;
-    if (run->at[index].stores && code_field(run, index) == UV_LOOP_CLOSING && closing == run->count)
+    if (run->at[index].stores && code_field(run, index) == shift + UV_LOOP_CLOSING && closing == run->count)
       closing = closing_begins(run, index);
   }
   if (closing < run->count) labels[closing] = PHASE_CLOSING;
@@ -116,7 +116,7 @@ static bool add_call(struct libuv *libuv, const struct code *run, size_t index, 
   } else if (phase != PHASE_CLOSING) {
     bool given_loop =
         run->before[index].held[REGISTER_FIRST_ARGUMENT] == 0 && call->target && !call->through_slot;
-    phase = given_loop ? phase_of_function(libuv->image, call->target) : PHASE_UNKNOWN;
+    phase = given_loop ? phase_of_function(libuv, call->target) : PHASE_UNKNOWN;
     if (phase == PHASE_UNKNOWN) return true;
     if (!call->redirectable) return false;
     if (!add_phase_site(libuv, SITE_PHASE, call, phase, found)) return false;
@@ -143,7 +143,7 @@ static bool add_exit(struct libuv *libuv, const struct code *run, size_t index) 
 
 bool find_phase_sites(struct libuv *libuv, const struct code *run) {
   g_autofree enum phase *labels = g_new(enum phase, run->count);
-  size_t closing = label_inlined_phases(run, labels);
+  size_t closing = label_inlined_phases(run, libuv->shift, labels);
   unsigned found = 0;
   bool returns = false;
   for (size_t index = 0; index < run->count; index++) {

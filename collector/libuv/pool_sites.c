@@ -18,6 +18,15 @@ static size_t next_call(const struct code *code, size_t index) {
   return index;
 }
 
+// A function's address may be loaded from the GOT.
+static uint64_t address_taken(struct image *image, const struct instruction *instruction) {
+  uint64_t address = instruction->constant;
+  size_t available = 0;
+  const uint8_t *slot = instruction->access_size == sizeof address ? image_bytes(image, address, &available) : NULL;
+  if (slot && available >= sizeof address) memcpy(&address, slot, sizeof address);
+  return address;
+}
+
 // The first function that `from` takes the address of and that passes the test. With `depth`, the functions
 // that it calls or refers to are searched too.
 static struct code *find_referenced(struct image *image, const struct code *from,
@@ -26,7 +35,7 @@ static struct code *find_referenced(struct image *image, const struct code *from
     for (size_t index = 0; index < from->count; index++) {
       const struct instruction *instruction = &from->at[index];
       bool calls = level && leaves(from, instruction) && !instruction->through_slot;
-      uint64_t address = calls ? instruction->target : instruction->constant;
+      uint64_t address = calls ? instruction->target : address_taken(image, instruction);
       g_autoptr(code_t) code =
           address >= LOWEST_ADDRESS ? code_read(image, address, REGISTER_FIRST_ARGUMENT) : NULL;
       if (code && !level && test(code)) return g_steal_pointer(&code);
@@ -96,19 +105,26 @@ static bool add_queue_work(struct libuv *libuv, uint64_t submit) {
   return (call < code->count && code->at[call].target == submit) || add_submit(libuv, code, UV_WORK_ITEM);
 }
 
+static bool writes_to(const struct code *code, uint64_t address) {
+  for (const struct instruction *each = code->at; each < code->at + code->count; each++)
+    if (each->stores && (each->constant == address || (each->pair && each->constant + each->access_size == address)))
+      return true;
+  return false;
+}
+
 // A worker changes its other counters, but only reads the pool's size.
+static void note_global(struct libuv *libuv, const struct code *worker, uint64_t address, size_t size) {
+  if (size == sizeof(uint32_t) && !writes_to(worker, address)) libuv->pool_size = address;
+  for (size_t other = 0; other < libuv->global_count; other++)
+    if (libuv->globals[other] == address) return;
+  if (libuv->global_count < LIBUV_MAX_GLOBALS) libuv->globals[libuv->global_count++] = address;
+}
+
 static void note_globals(struct libuv *libuv, const struct code *worker) {
-  for (size_t index = 0; index < worker->count; index++) {
-    const struct instruction *instruction = &worker->at[index];
-    if (instruction->constant < LOWEST_ADDRESS) continue;
-    bool written = false, known = false;
-    for (size_t other = 0; other < worker->count; other++)
-      written |= worker->at[other].stores && worker->at[other].constant == instruction->constant;
-    if (instruction->access_size == sizeof(uint32_t) && !written) libuv->pool_size = instruction->constant;
-    for (size_t other = 0; other < libuv->global_count; other++)
-      known |= libuv->globals[other] == instruction->constant;
-    if (!known && libuv->global_count < LIBUV_MAX_GLOBALS)
-      libuv->globals[libuv->global_count++] = instruction->constant;
+  for (const struct instruction *each = worker->at; each < worker->at + worker->count; each++) {
+    if (each->constant < LOWEST_ADDRESS) continue;
+    note_global(libuv, worker, each->constant, each->access_size);
+    if (each->pair) note_global(libuv, worker, each->constant + each->access_size, each->access_size);
   }
 }
 

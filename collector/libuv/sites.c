@@ -1,4 +1,5 @@
 #include "collector/libuv/sites_finder.h"
+#include "event_processor.h"
 
 struct site *add_site(struct libuv *libuv, enum site_kind kind, const struct instruction *instruction) {
   if (libuv->site_count == LIBUV_MAX_SITES) return NULL;
@@ -23,6 +24,13 @@ uint64_t code_first_constant(struct image *image, const char *symbol, uint64_t a
   return 0;
 }
 
+static bool find_phases_with(struct libuv *libuv, const struct code *run, int shift) {
+  libuv->shift = shift;
+  if (find_phase_sites(libuv, run)) return true;
+  libuv->site_count = libuv->call_count = 0;
+  return false;
+}
+
 static void *examine(struct image *image, void *unused) {
   (void)unused;
   struct libuv *libuv = g_new0(struct libuv, 1);
@@ -38,8 +46,8 @@ static void *examine(struct image *image, void *unused) {
   if (version >> 16 > 1) return libuv;  // its structures may be anything
 
   g_autoptr(code_t) run = code_read(image, symbol.address, REGISTER_FIRST_ARGUMENT);
-  libuv->has_phases = run && find_phase_sites(libuv, run);
-  if (!libuv->has_phases) libuv->site_count = libuv->call_count = 0;
+  libuv->has_phases = run && (find_phases_with(libuv, run, EVENT_MUTEX_EXCESS) ||
+                              (EVENT_MUTEX_EXCESS > 0 && find_phases_with(libuv, run, 0)));
   size_t phase_sites = libuv->site_count;
   libuv->has_pool = find_pool_sites(libuv);
   if (!libuv->has_pool) libuv->site_count = phase_sites;

@@ -36,6 +36,7 @@ struct libuv {
   char version[16];        // "" if it does not say
   bool counts_iterations;  // 1.45 and later, which also run timers last
   bool has_phases, has_pool;
+  int shift;  // of its loops' later fields, if it has phases
   uint64_t run_start, run_end;
   size_t site_count;
   struct site sites[LIBUV_MAX_SITES];

@@ -2,21 +2,23 @@
 
 #include <uv.h>
 
+#include "collector/arch/arch.h"
 #include "collector/libuv/layout.h"
 
 enum {
   WORD = sizeof(uint64_t),
   EVENT_BUFFER_SIZE = 12288,  // on the stack of every wait, and full of stale data
   STACK_SEARCH_SIZE = 32768,
-  SAVED_REGISTERS_SIZE = 2048,
+  CALLEES_SIZE = 2048,
+  SAVED_WORDS = (CALLEES_SIZE + SAVED_REGISTERS_BYTES) / WORD,
   MAX_POOL_THREADS = 1024,
 };
 
 bool libuv_read_loop(const struct loaded_libuv *uv, uint64_t address, struct loop_facts *loop) {
   struct proc *proc = uv->proc;
-  if (!address || address % WORD || PEEK_WORD(address + UV_LOOP_SELF) != address) return false;
+  if (!address || address % WORD || PEEK_WORD(SHIFTED(address) + UV_LOOP_SELF) != address) return false;
   // Other things that point to themselves, such as an empty list, are not a handle's field.
-  if ((uint32_t)PEEK_WORD(address + UV_LOOP_SELF + WORD) != UV_ASYNC) return false;
+  if ((uint32_t)PEEK_WORD(SHIFTED(address) + UV_LOOP_SELF + WORD) != UV_ASYNC) return false;
   struct event_adopt adopt = {0};
   event_fill_adopt(proc, &adopt, address);
   bool counts = uv->code && uv->code->counts_iterations;
@@ -24,7 +26,7 @@ bool libuv_read_loop(const struct loaded_libuv *uv, uint64_t address, struct loo
       .address = address,
       .epoll_fd = (int)adopt.head.value,
       .counts_idle = adopt.head.flags & EVENT_COUNTS_IDLE,
-      .time_ms = PEEK_WORD(address + UV_LOOP_TIME),
+      .time_ms = PEEK_WORD(SHIFTED(address) + UV_LOOP_TIME),
       .iterations = counts ? PEEK_WORD(PEEK_WORD(address + UV_LOOP_INTERNAL) + UV_INTERNAL_ITERATIONS) : 0};
   return loop->epoll_fd >= 0;
 }
@@ -44,29 +46,29 @@ bool libuv_find_waiting_loop(const struct loaded_libuv *uv, uint64_t stack_point
   return false;
 }
 
-// A function keeps what it needs in registers, which its callees save just below its frame.
-static size_t read_saved_registers(const struct loaded_libuv *uv, uint64_t stack_pointer, uint64_t *words) {
-  return proc_read(uv->proc, stack_pointer - SAVED_REGISTERS_SIZE, words, SAVED_REGISTERS_SIZE)
-             ? SAVED_REGISTERS_SIZE / WORD
-             : 0;
+// A function keeps what it needs in registers, which its callee saves, or else one a little further down. The surest
+// words come last.
+static size_t read_saved_registers(const struct loaded_libuv *uv, struct calling_frame frame, uint64_t words[SAVED_WORDS]) {
+  if (!proc_read(uv->proc, frame.stack_pointer - CALLEES_SIZE, words, CALLEES_SIZE)) return 0;
+  return proc_read(uv->proc, frame.kept_at, words + CALLEES_SIZE / WORD, SAVED_REGISTERS_BYTES) ? SAVED_WORDS : CALLEES_SIZE / WORD;
 }
 
-bool libuv_find_running_loop(const struct loaded_libuv *uv, uint64_t stack_pointer, struct loop_facts *loop) {
-  uint64_t words[SAVED_REGISTERS_SIZE / WORD];
-  for (size_t index = read_saved_registers(uv, stack_pointer, words); index--;)
+bool libuv_find_running_loop(const struct loaded_libuv *uv, struct calling_frame run, struct loop_facts *loop) {
+  uint64_t words[SAVED_WORDS];
+  for (size_t index = read_saved_registers(uv, run, words); index--;)
     if (may_be_pointer(words[index]) && libuv_read_loop(uv, words[index], loop)) return true;
   return false;
 }
 
 static bool is_item(struct proc *proc, uint64_t item) {
   uint64_t loop = PEEK_WORD(item + UV_ITEM_LOOP);
-  return may_be_pointer(loop) && PEEK_WORD(item) && PEEK_WORD(loop + UV_LOOP_SELF) == loop;
+  return may_be_pointer(loop) && PEEK_WORD(item) && PEEK_WORD(SHIFTED(loop) + UV_LOOP_SELF) == loop;
 }
 
-uint64_t libuv_find_running_item(const struct loaded_libuv *uv, uint64_t stack_pointer) {
+uint64_t libuv_find_running_item(const struct loaded_libuv *uv, struct calling_frame worker) {
   struct proc *proc = uv->proc;
-  uint64_t words[SAVED_REGISTERS_SIZE / WORD];
-  for (size_t index = read_saved_registers(uv, stack_pointer, words); index--;) {
+  uint64_t words[SAVED_WORDS];
+  for (size_t index = read_saved_registers(uv, worker, words); index--;) {
     if (!may_be_pointer(words[index])) continue;
     // While an item runs, its node is a list of its own.
     for (uint64_t node = words[index]; node <= words[index] + UV_ITEM_NODE; node += UV_ITEM_NODE)

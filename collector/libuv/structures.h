@@ -17,10 +17,14 @@ bool libuv_read_loop(const struct loaded_libuv *uv, uint64_t address, struct loo
 // Looks for the loop with this descriptor among the pointers on a stack, from `stack_pointer` up.
 bool libuv_find_waiting_loop(const struct loaded_libuv *uv, uint64_t stack_pointer, int epoll_fd,
                              struct loop_facts *loop);
-// Looks for the loop that the uv_run whose frame is at `stack_pointer` has handed to its callees.
-bool libuv_find_running_loop(const struct loaded_libuv *uv, uint64_t stack_pointer, struct loop_facts *loop);
-// The same for the item that a worker, whose own frame is at `stack_pointer`, is running; 0 if none is found.
-uint64_t libuv_find_running_item(const struct loaded_libuv *uv, uint64_t stack_pointer);
+// A function's stack pointer, and where its callee has saved its registers.
+struct calling_frame {
+  uint64_t stack_pointer, kept_at;
+};
+// Looks for the loop that a uv_run has handed to its callees.
+bool libuv_find_running_loop(const struct loaded_libuv *uv, struct calling_frame run, struct loop_facts *loop);
+// The same for the item that a worker is running; 0 if none is found.
+uint64_t libuv_find_running_item(const struct loaded_libuv *uv, struct calling_frame worker);
 
 // Appends the items in the pool's queues, oldest first, as uint64_t, up to `limit` of them.
 void libuv_list_queued(const struct loaded_libuv *uv, GArray *items, size_t limit);

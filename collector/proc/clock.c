@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "collector/proc/procfs.h"
-#include "counter.h"
+#include "event_processor.h"
 #include "trace/model.h"
 
 static int64_t read_clock(clockid_t id) {

@@ -11,7 +11,7 @@
 
 #define MAX_IMAGES 4096
 #define MAX_SEGMENTS 256
-#define PAGE_BYTES 4096
+#define PAGE_BYTES ((size_t)getpagesize())
 
 struct attachment {
   void *data;

@@ -15,7 +15,7 @@
 #include "collector/proc/proc_files.h"
 #include "collector/proc/procfs.h"
 
-#define PAGE_BYTES 4096u
+#define PAGE_BYTES ((uint64_t)getpagesize())
 #define MAX_VDSO_BYTES (64u << 10)
 
 struct mapped_file {

@@ -48,7 +48,7 @@ static bool parse_syscall(char *text, struct observation *observation) {
     observation->arguments[index] = g_ascii_strtoull(at, &at, 16);
   observation->snapshot.registers[REGISTER_SP] = g_ascii_strtoull(at, &at, 16);
   observation->snapshot.registers[REGISTER_PC] = g_ascii_strtoull(at, &at, 16);
-  observation->snapshot.known = 1 << REGISTER_SP | 1 << REGISTER_PC;
+  observation->snapshot.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
   return observation->snapshot.registers[REGISTER_SP] != 0;
 }
 

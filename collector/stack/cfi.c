@@ -58,7 +58,8 @@ struct machine {
 };
 
 static bool is_below_stack(const struct machine *machine, uint64_t address) {
-  return machine->registers->values[REGISTER_SP] - address - 1 < RED_ZONE_BYTES;
+  uint64_t sp = machine->registers->values[REGISTER_SP];
+  return address < sp && sp - address <= RED_ZONE_BYTES;
 }
 
 static bool push(struct machine *machine, uint64_t value) {
@@ -147,6 +148,7 @@ static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, stru
   uint64_t result;
   bool found = evaluate(machine, ops, count, &result);
   if (found && !machine->is_value) {
+    if (HAS_LINK_REGISTER && number == REGISTER_FP) caller->kept_at = result + FRAME_RECORD_BYTES;
     // In an epilogue the rule still names the slot that the register has already been popped from.
     if (is_below_stack(machine, result) && number != REGISTER_PC) return true;
     found = memory_stack_word(machine->memory, result, &result);
@@ -156,6 +158,34 @@ static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, stru
     caller->known |= REGISTER_BIT(number);
     caller->values[number] = result;
   }
+  return true;
+}
+
+// Whether the function has left its return address in the link register.
+static bool keeps_link(Dwarf_Frame *rule) {
+  Dwarf_Op storage[3], *ops;
+  size_t count;
+  return HAS_LINK_REGISTER && dwarf_frame_register(rule, REGISTER_RETURN_ADDRESS, storage, &ops, &count) == 0 && !ops;
+}
+
+bool cfi_settle(struct image *image, uint64_t address, struct memory *memory, struct registers *registers) {
+  Dwarf_Frame *rule = rule_at(image, address);
+  Dwarf_Op storage[3], *ops;
+  size_t count;
+  // From a frame address and a stack pointer of 0, the rules give offsets.
+  struct registers origin = {.known = REGISTER_BIT(REGISTER_SP)};
+  struct machine machine = {.memory = memory, .registers = &origin};
+  uint64_t record, size;
+  if (!rule || dwarf_frame_cfa(rule, &ops, &count) != 0) return false;
+  // A rule that needs another register needs no stack pointer.
+  if (!evaluate(&machine, ops, count, &size)) return machine.lacks_register;
+  if (!(registers->known & REGISTER_BIT(REGISTER_FP)) || dwarf_frame_register(rule, REGISTER_FP, storage, &ops, &count) != 0 ||
+      !evaluate(&machine, ops, count, &record) || machine.is_value)
+    return false;
+  uint64_t sp = registers->values[REGISTER_FP] - record - size;
+  if (sp < registers->values[REGISTER_SP]) return false;
+  registers->values[REGISTER_SP] = sp;
+  registers->sp_is_floor = false;
   return true;
 }
 
@@ -173,8 +203,15 @@ enum step cfi_step(struct image *image, uint64_t address, struct memory *memory,
     return machine.lacks_register ? STEP_NEEDS_REGISTER : STEP_FAILED;
   caller.known = (caller.known & CALLEE_SAVED_REGISTERS) | REGISTER_BIT(REGISTER_SP);
   caller.values[REGISTER_SP] = machine.frame_address;
-  if (!recover(&machine, rule, REGISTER_PC, &caller)) return STEP_OUTERMOST;
+  caller.sp_is_floor = false;
+  if (!recover(&machine, rule, REGISTER_PC, &caller)) {
+    if (!keeps_link(rule)) return STEP_OUTERMOST;
+    if (registers->known & REGISTER_BIT(REGISTER_RETURN_ADDRESS)) caller.known |= REGISTER_BIT(REGISTER_PC);
+    caller.values[REGISTER_PC] = registers->values[REGISTER_RETURN_ADDRESS];
+  }
   if (!(caller.known & REGISTER_BIT(REGISTER_PC))) return STEP_FAILED;
+  caller.values[REGISTER_PC] = arch_return_address(caller.values[REGISTER_PC]);
+  caller.kept_at = HAS_LINK_REGISTER ? 0 : machine.frame_address - SAVED_REGISTERS_BYTES;
   for (int number = 0; number < REGISTER_PC; number++)
     if (caller.interrupted || CALLEE_SAVED_REGISTERS & REGISTER_BIT(number))
       recover(&machine, rule, number, &caller);

@@ -37,6 +37,10 @@ void memory_forget(struct memory *memory) {
   memory->filled = memory->glimpses.count = memory->glimpses.read = 0;
 }
 
+struct proc *memory_proc(const struct memory *memory) {
+  return memory->proc;
+}
+
 uint64_t memory_walk(const struct memory *memory) {
   return memory->walk;
 }

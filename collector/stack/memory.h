@@ -10,6 +10,8 @@ struct memory;
 // borrows its arguments until the next call.
 struct memory *memory_begin(struct proc *proc, const struct snapshot *snapshot);
 
+struct proc *memory_proc(const struct memory *memory);
+
 // These two read the process as it is now. The word is 0 if it cannot be read.
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);
 uint64_t memory_word(struct memory *memory, uint64_t address);

@@ -17,7 +17,7 @@ struct stack_walker {
 
 struct placed_frame {
   struct frame frame;
-  uint64_t address, stack_pointer;
+  uint64_t address, stack_pointer, kept_at;
 };
 
 // Walkers share the cache of memory, and images, in which libdw's caches are not made for threads.
@@ -90,7 +90,8 @@ const struct frame *walk_native_frames(struct walk *walk, const struct machine_f
 }
 
 void walk_add_frame(struct walk *walk, struct frame frame, const struct machine_frame *machine) {
-  struct placed_frame placed = {frame, machine ? machine->pc : 0, machine ? machine->sp : 0};
+  struct placed_frame placed = {.frame = frame};
+  if (machine) placed = (struct placed_frame){frame, machine->pc, machine->sp, machine->kept_at};
   g_array_append_val(walk->walker->frames, placed);
 }
 
@@ -112,6 +113,7 @@ static void keep_both_ends(const GArray *frames, struct stack *stack) {
     stack->frames[i] = placed.frame;
     stack->addresses[i] = placed.address;
     stack->stack_pointers[i] = placed.stack_pointer;
+    stack->kept_at[i] = placed.kept_at;
   }
 }
 

@@ -26,6 +26,8 @@ struct stack {
   // The lowest address of each frame, arguments that it is passing included. Inlined frames share theirs, and
   // it is 0 for the one that stands for frames left out.
   uint64_t stack_pointers[STACK_MAX_FRAMES];
+  // Where each frame's callee has saved its registers, in SAVED_REGISTERS_BYTES; 0 if that is not known.
+  uint64_t kept_at[STACK_MAX_FRAMES];
   bool complete;  // the walk reached the thread's first function
   // What an interpreter can add; each is NULL if it has nothing to say.
   const char *subject;     // what the innermost operation works on or waits for: a pattern, a lock's holder

@@ -25,6 +25,12 @@ static bool knows_fp(const struct registers *registers) {
   return registers->known & REGISTER_BIT(REGISTER_FP);
 }
 
+static uint64_t link_of(const struct registers *registers) {
+  return HAS_LINK_REGISTER && registers->known & REGISTER_BIT(REGISTER_RETURN_ADDRESS)
+             ? arch_return_address(registers->values[REGISTER_RETURN_ADDRESS])
+             : 0;
+}
+
 static bool has_rule(const struct place *place) {
   return place->image && cfi_covers(place->image, place->address);
 }
@@ -39,9 +45,14 @@ static bool can_step_from(struct unwinder *unwinder, const struct place *place) 
 
 // Returns through a slot of the stack, knowing nothing of the caller's other registers.
 static bool return_through(struct unwinder *unwinder, uint64_t slot, struct registers *caller) {
-  *caller = (struct registers){.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC)};
+  *caller = (struct registers){.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC),
+                               .sp_is_floor = HAS_LINK_REGISTER,
+                               .kept_at = slot + WORD_BYTES - (HAS_LINK_REGISTER ? 0 : SAVED_REGISTERS_BYTES)};
   caller->values[REGISTER_SP] = slot + WORD_BYTES;
-  return memory_stack_word(unwinder->memory, slot, &caller->values[REGISTER_PC]);
+  uint64_t saved;
+  if (!memory_stack_word(unwinder->memory, slot, &saved)) return false;
+  caller->values[REGISTER_PC] = arch_return_address(saved);
+  return true;
 }
 
 static bool return_through_record(struct unwinder *unwinder, uint64_t record, struct registers *caller) {
@@ -62,12 +73,32 @@ static enum step follow_frame_pointer(struct unwinder *unwinder, struct register
   return STEP_TAKEN;
 }
 
+static uint64_t find_interrupted(struct unwinder *unwinder, const struct registers *registers) {
+  return registers->sp_is_floor ? 0 : arch_interrupted_registers(memory_code_reader(unwinder->memory), registers->values[REGISTER_PC], registers->values[REGISTER_SP]);
+}
+
+static enum step leave_signal_handler(struct unwinder *unwinder, struct registers *registers) {
+  uint64_t saved = find_interrupted(unwinder, registers);
+  if (!saved) return STEP_NO_RULE;
+  struct registers interrupted = {.known = ALL_REGISTERS, .interrupted = true};
+  for (uint64_t number = 0; number < REGISTER_COUNT; number++)
+    if (!memory_stack_word(unwinder->memory, saved + number * WORD_BYTES, &interrupted.values[number])) return STEP_FAILED;
+  *registers = interrupted;
+  return STEP_TAKEN;
+}
+
+// False if a rule would start from a stack pointer that is not known.
+static bool settle(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  return !registers->sp_is_floor || !has_rule(place) || cfi_settle(place->image, place->address, unwinder->memory, registers);
+}
+
 static enum step step_surely(struct unwinder *unwinder, const struct place *place,
                              struct registers *registers) {
+  if (!settle(unwinder, place, registers)) return STEP_FAILED;
   enum step step =
       place->image ? cfi_step(place->image, place->address, unwinder->memory, registers) : STEP_NO_RULE;
-  if (step != STEP_NO_RULE || !keeps_frame_pointers(unwinder, place)) return step;
-  return follow_frame_pointer(unwinder, registers);
+  if (step != STEP_NO_RULE) return step;
+  return keeps_frame_pointers(unwinder, place) ? follow_frame_pointer(unwinder, registers) : leave_signal_handler(unwinder, registers);
 }
 
 // Old return addresses linger on a stack. Most give themselves away by calling some other function than the
@@ -94,7 +125,7 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
     // Most suspects are no address at all. Any other may be in code that is newer than our list of mappings.
     __typeof__(locator_find) *find = i == 0 && suspect ? locator_find : locator_find_code;
     if (!find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
-    if (place.image && cfi_is_signal_return(place.image, place.address)) return true;
+    if ((place.image && cfi_is_signal_return(place.image, place.address)) || find_interrupted(unwinder, &caller)) return true;
     // A compiler at run time rewrites its own return addresses when it throws code away or enters a function
     // midway.
     if (!arch_call_before(memory_code_reader(unwinder->memory), caller.values[REGISTER_PC], &callee) &&
@@ -168,7 +199,51 @@ static bool search_entry_pointer(struct unwinder *unwinder, const struct place *
   return false;
 }
 
+// Code with no call frame information may have made no record yet, or may never make one. Its link register then
+// leads to its caller; after a call of its own it leads back into such code.
+static bool return_through_link(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  struct registers caller = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC) | (registers->known & REGISTER_BIT(REGISTER_FP)), .sp_is_floor = true}, recorded;
+  caller.values[REGISTER_PC] = link_of(registers);
+  caller.values[REGISTER_SP] = registers->values[REGISTER_SP];
+  caller.values[REGISTER_FP] = registers->values[REGISTER_FP];
+  struct place calling;
+  if (!caller.values[REGISTER_PC] || !locator_find(unwinder->locator, instruction_of(&caller), &calling) || !can_step_from(unwinder, &calling))
+    return false;
+  if (return_through_record(unwinder, registers->values[REGISTER_FP], &recorded) && recorded.values[REGISTER_PC] == caller.values[REGISTER_PC])
+    caller = recorded;
+  if (!stands_trial(unwinder, place, caller, false)) return false;
+  *registers = caller;
+  return true;
+}
+
+// Whether a record can be that of the function which its return address shows was called.
+static bool fits_frame(struct unwinder *unwinder, const struct registers *caller, uint64_t above_sp) {
+  struct code_reader reader = memory_code_reader(unwinder->memory);
+  uint64_t callee;
+  return !above_sp || (arch_call_before(reader, caller->values[REGISTER_PC], &callee) &&
+                       (!callee || arch_is_stub(reader, callee) || arch_frame_size(reader, callee) == above_sp));
+}
+
+// The kernel does not show a sleeping thread's link register. So where a function has not stored it, the walk goes
+// on from the nearest record, and the function that made that record is passed over.
+static bool search_nearest_record(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  uint64_t sp = registers->values[REGISTER_SP], fp = knows_fp(registers) ? registers->values[REGISTER_FP] : 0;
+  for (uint64_t record = fp - sp < SEARCH_BYTES ? fp : sp; record - sp < SEARCH_BYTES; record += WORD_BYTES) {
+    struct registers caller;
+    struct place calling;
+    if (!return_through_record(unwinder, record, &caller)) return false;
+    if (caller.values[REGISTER_FP] <= record || !locator_find(unwinder->locator, instruction_of(&caller), &calling) || !calling.executable ||
+        (record != fp && has_rule(place) && !fits_frame(unwinder, &caller, record - sp)) ||
+        !stands_trial(unwinder, place, caller, false))
+      continue;
+    *registers = caller;
+    return true;
+  }
+  return false;
+}
+
 static bool search_caller(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  if (HAS_LINK_REGISTER) return return_through_link(unwinder, place, registers) || search_nearest_record(unwinder, place, registers);
   return (has_rule(place) && search_entry_pointer(unwinder, place, registers)) ||
          search_return_address(unwinder, place, registers);
 }
@@ -190,9 +265,12 @@ static enum step step_out(struct unwinder *unwinder, struct registers *registers
                           struct machine_frame *frame) {
   *frame = (struct machine_frame){.pc = registers->values[REGISTER_PC],
                                   .sp = registers->values[REGISTER_SP],
+                                  .link = link_of(registers),
+                                  .kept_at = registers->kept_at,
                                   .interrupted = registers->interrupted};
   struct place place;
   if (!locator_find_code(unwinder->locator, instruction_of(registers), &place)) return STEP_FAILED;
+  if (settle(unwinder, &place, registers)) frame->sp = registers->values[REGISTER_SP];
   struct registers before = *registers;
   enum step step = step_surely(unwinder, &place, registers);
   if (step == STEP_NEEDS_REGISTER && !knows_fp(registers) && may_search(unwinder) &&

@@ -14,11 +14,15 @@ struct look {
   GArray *sightings;
 };
 
+static struct calling_frame frame_at(const struct stack *stack, size_t index) {
+  return (struct calling_frame){stack->stack_pointers[index], stack->kept_at[index]};
+}
+
 static void sight_worker(struct look *look, pid_t tid, const struct stack *stack) {
   const struct loaded_libuv *uv = tracee_libuv(look->tracee);
   for (size_t index = 0; index < stack->count; index++) {
     if (stack->addresses[index] - uv->bias != uv->code->work_return) continue;
-    uint64_t item = libuv_find_running_item(uv, stack->stack_pointers[index]);
+    uint64_t item = libuv_find_running_item(uv, frame_at(stack, index));
     if (item) g_array_append_vals(look->sightings, &(struct sighting){item, tid}, 1);
     return;
   }
@@ -45,7 +49,7 @@ static void sight_loop(struct tracee *tracee, pid_t tid, const struct observatio
   size_t runs = nesting_count_runs(uv, stack);
   bool waits_in_run =
       waits_on >= 0 && runs == 1 && libuv_find_waiting_loop(uv, stack_pointer, waits_on, &found);
-  if (!waits_in_run && runs && libuv_find_running_loop(uv, stack->stack_pointers[run], &found)) {
+  if (!waits_in_run && runs && libuv_find_running_loop(uv, frame_at(stack, run), &found)) {
     loop = found;
     if (loop.epoll_fd != waits_on || runs > 1) state = PHASE_UNKNOWN;
     stack_pointer = stack->stack_pointers[run];

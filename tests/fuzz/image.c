@@ -25,7 +25,7 @@ static void probe(struct image *image, struct proc *self, uint64_t address) {
     g_free(g_strconcat("", locations[i].file, locations[i].function, NULL));
   struct snapshot snapshot = {
       .registers[REGISTER_SP] = 4096, .stack = (uint8_t *)stack, .stack_size = sizeof stack};
-  struct registers registers = {.values[REGISTER_SP] = 4096, .known = UINT32_MAX};
+  struct registers registers = {.values[REGISTER_SP] = 4096, .known = ALL_REGISTERS};
   cfi_step(image, address, memory_begin(self, &snapshot), &registers);
 }
 

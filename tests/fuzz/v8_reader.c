@@ -78,7 +78,7 @@ static struct proc *self;
 static uint64_t *maps, *words, sound[WORDS];
 static size_t used;
 static uint64_t loop, stream;
-static struct snapshot snapshot = {.known = (1u << REGISTER_COUNT) - 1};
+static struct snapshot snapshot = {.known = ALL_REGISTERS};
 
 #define SMALL(number) ((uint64_t)(number) << 32)
 #define PUT(...) put((const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}))
@@ -292,7 +292,7 @@ static void change(struct snapshot *changed, const uint8_t *edit) {
   if (how == 6) ((uint8_t *)&words[index])[edit[3] % 8] = edit[4];
   if (how == 7) changed->registers[REGISTER_PC] = address;
   if (how == 8) changed->registers[edit[0] % 2 ? REGISTER_FP : REGISTER_SP] = address;
-  if (how == 9) changed->known &= ~(1u << REGISTER_FP);
+  if (how == 9) changed->known &= ~REGISTER_BIT(REGISTER_FP);
 }
 
 static size_t read_holdings(struct stack_walker *walker) {

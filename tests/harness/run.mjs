@@ -4,6 +4,7 @@
 // Usage: tests/harness/run.mjs [OPTION...] [FILE...]   A FILE is a name such as "attach".
 //   --folder FOLDER   where the tests are
 //   --node PATH       only the tests that are marked "nodes", on each Node that is given
+//   --marked MARK     only the tests with this mark, one at a time; those marked "nodes" run on each --node too
 //   --sanitized       leave out those that are marked "once"
 //   --check           run nothing, and fail if the schedule has a row that is wrong
 // With THOROUGH=1 in the environment, neither "long" nor "once" leaves a test out.
@@ -27,6 +28,7 @@ const { values: options, positionals: files } = parseArgs({
   options: {
     folder: { type: 'string', default: fileURLToPath(new URL('../e2e', import.meta.url)) },
     node: { type: 'string', multiple: true },
+    marked: { type: 'string' },
     sanitized: { type: 'boolean' },
     check: { type: 'boolean' },
   },
@@ -34,7 +36,9 @@ const { values: options, positionals: files } = parseArgs({
 
 /** @param {Test} test */
 function isWanted({ file, marks }) {
-  if ((files.length && !files.includes(file)) || (options.node && !marks.has('nodes'))) return false;
+  if (files.length && !files.includes(file)) return false;
+  if (options.marked) return marks.has(options.marked);
+  if (options.node && !marks.has('nodes')) return false;
   return Boolean(process.env.THOROUGH) || !(marks.has('long') || (options.sanitized && marks.has('once')));
 }
 
@@ -48,7 +52,11 @@ function batchesOf(tests) {
     else batches.push([test]);
   }
   batches.sort((one, other) => Number(other[0].sharesSetup) - Number(one[0].sharesSetup));
-  return batches.flatMap((tests) => (options.node ?? [undefined]).map((node) => ({ tests, node })));
+  if (!options.marked) return batches.flatMap((tests) => (options.node ?? [undefined]).map((node) => ({ tests, node })));
+  return batches.flatMap((tests) => {
+    const again = tests.filter(({ marks }) => marks.has('nodes'));
+    return [{ tests }, ...(again.length ? (options.node ?? []) : []).map((node) => ({ tests: again, node }))];
+  });
 }
 
 /** @param {Result} result */
@@ -79,7 +87,7 @@ async function lane(queue, { mayRetry = true, givesWay = () => false } = {}) {
 }
 
 /** @param {Test[]} tests */
-async function runAll(tests) {
+async function runSideBySide(tests) {
   const kinds = ['alone', 'waits', 'timed', 'patient'];
   const [alone, waiting, timed, patient, unmarked] = [...kinds, undefined].map((kind) =>
     batchesOf(tests.filter(({ marks }) => kinds.find((mark) => marks.has(mark)) === kind)),
@@ -94,6 +102,11 @@ async function runAll(tests) {
     lane(patient, { givesWay: () => true }).then(() => lane(timed, { givesWay: () => shielding })),
   ]);
   await lane(alone);
+}
+
+/** @param {Test[]} tests */
+async function runAll(tests) {
+  await (options.marked ? lane(batchesOf(tests)) : runSideBySide(tests));
   const secondTries = retried.map(({ test, node }) => ({ tests: [test], node }));
   await lane(secondTries, { mayRetry: false });
 }

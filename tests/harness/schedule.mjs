@@ -2,7 +2,7 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
-const MARKS = ['timed', 'patient', 'alone', 'waits', 'nodes', 'once', 'long'];
+const MARKS = ['timed', 'patient', 'alone', 'waits', 'nodes', 'once', 'long', 'arm64', 'arm64-short'];
 
 /**
  * @typedef {object} Test
@@ -44,6 +44,7 @@ export function readSchedule(folder) {
       for (const test of named) test.marks.add(mark);
     }
   }
+  for (const { marks } of tests) if (marks.has('arm64-short')) marks.add('arm64');
   for (const { marks } of tests) for (const mark of MARKS) if (marks.has(`-${mark}`)) marks.delete(mark);
   return { tests, faults };
 }

@@ -16,7 +16,8 @@
 #include "collector/runtime/node/interpreter.h"
 #include "collector/runtime/python/interpreter.h"
 
-enum { STACK_BYTES = 32768, PAGE = 4096, RING_BYTES = 16 * PAGE };
+enum { STACK_BYTES = 32768, RING_BYTES = 65536 };
+#define PAGE getpagesize()
 
 static int count = 20, late_ms, every_ms, tid, perf;
 static gboolean cost;

@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <glib.h>
 
-#include "counter.h"
+#include "event_processor.h"
 #include "trace/model.h"
 
 static void expect_counter_agrees(struct clock *clock) {

@@ -7,6 +7,8 @@
 #define AT(type, field, offset) cr_expect_eq(offsetof(type, field), offset, #type "." #field)
 
 Test(libuv_layout, offsets_are_those_of_uv_h) {
+  size_t shift = sizeof(uv_mutex_t) - 40;
+  cr_expect(shift == 0 || shift == EVENT_MUTEX_EXCESS);
   AT(uv_loop_t, active_handles, UV_LOOP_HANDLES);
   AT(uv_loop_t, handle_queue, UV_LOOP_HANDLE_QUEUE);
   AT(uv_loop_t, active_reqs, UV_LOOP_REQUESTS);
@@ -18,15 +20,15 @@ Test(libuv_layout, offsets_are_those_of_uv_h) {
   AT(uv_loop_t, nwatchers, UV_LOOP_WATCHER_CAPACITY);
   AT(uv_loop_t, nfds, UV_LOOP_WATCHED);
   AT(uv_loop_t, wq_mutex, UV_LOOP_WORK_MUTEX);
-  AT(uv_loop_t, wq_async.loop, UV_LOOP_SELF);
-  AT(uv_loop_t, closing_handles, UV_LOOP_CLOSING);
-  AT(uv_loop_t, prepare_handles, UV_LOOP_PREPARE);
-  AT(uv_loop_t, check_handles, UV_LOOP_CHECK);
-  AT(uv_loop_t, idle_handles, UV_LOOP_IDLE);
-  AT(uv_loop_t, timer_heap.min, UV_LOOP_TIMER_HEAP);
-  AT(uv_loop_t, timer_heap.nelts, UV_LOOP_TIMERS);
-  AT(uv_loop_t, time, UV_LOOP_TIME);
-  cr_expect_eq(sizeof(uv_loop_t), UV_LOOP_SIZE);
+  AT(uv_loop_t, wq_async.loop, UV_LOOP_SELF + shift);
+  AT(uv_loop_t, closing_handles, UV_LOOP_CLOSING + shift);
+  AT(uv_loop_t, prepare_handles, UV_LOOP_PREPARE + shift);
+  AT(uv_loop_t, check_handles, UV_LOOP_CHECK + shift);
+  AT(uv_loop_t, idle_handles, UV_LOOP_IDLE + shift);
+  AT(uv_loop_t, timer_heap.min, UV_LOOP_TIMER_HEAP + shift);
+  AT(uv_loop_t, timer_heap.nelts, UV_LOOP_TIMERS + shift);
+  AT(uv_loop_t, time, UV_LOOP_TIME + shift);
+  cr_expect_eq(sizeof(uv_loop_t), UV_LOOP_SIZE + shift);
   AT(uv_handle_t, next_closing, UV_HANDLE_NEXT_CLOSING);
   AT(uv_timer_t, timeout, UV_TIMER_DUE);
   cr_expect_eq(offsetof(uv_timer_t, timer_cb) + sizeof(uv_timer_cb), UV_TIMER_HEAP_NODE);

@@ -12,6 +12,7 @@ enum {
   REGISTER_RETURN_ADDRESS = REGISTER_PC,
   REGISTER_COUNT = 17,
   JUMP_BYTES = 5,
+  SAVED_REGISTERS_BYTES = 64,
 };
 
 // rbx, rbp, and r12 to r15.

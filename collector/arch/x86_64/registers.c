@@ -31,6 +31,15 @@ int arch_running_syscall(struct code_reader reader, const uint64_t registers[REG
   return ARCH_NO_SYSCALL;
 }
 
+uint64_t arch_interrupted_registers(struct code_reader reader, uint64_t pc, uint64_t sp) {
+  (void)reader, (void)pc, (void)sp;
+  return 0;
+}
+
+uint64_t arch_return_address(uint64_t saved) {
+  return saved;
+}
+
 uint8_t arch_register_encoding(int number) {
   static const uint8_t first_eight[] = {0, 2, 1, 3, 6, 7, 5, 4};
   return number < 8 ? first_eight[number] : (uint8_t)number;

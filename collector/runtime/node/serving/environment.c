@@ -4,6 +4,7 @@
 
 #include <uv.h>
 
+#include "collector/libuv/layout.h"
 #include "collector/runtime/node/serving/known.h"
 #include "collector/runtime/node/v8/closure.h"
 #include "collector/runtime/node/v8/property.h"
@@ -75,7 +76,8 @@ static uint64_t find_holder(struct v8_heap *heap, uint64_t check) {
 
 // New handles join at the front, and Node's is the oldest.
 static uint64_t oldest_check_handle(struct v8_heap *heap, uint64_t loop) {
-  uint64_t list = loop + offsetof(uv_loop_t, check_handles), last = memory_word(heap->memory, list + 8);
+  struct proc *proc = memory_proc(heap->memory);
+  uint64_t list = SHIFTED(loop) + UV_LOOP_CHECK, last = memory_word(heap->memory, list + 8);
   uint64_t check = last - offsetof(uv_check_t, queue);
   return last != list && memory_word(heap->memory, check + offsetof(uv_check_t, loop)) == loop ? check : 0;
 }

@@ -82,22 +82,27 @@ static bool runs_in(struct v8_reader *reader, const struct machine_frame *machin
          shared.address == v8_optimised_shared(heap, code).address;
 }
 
-// Code that has built no frame of its own leaves its compiled caller's return address near the stack pointer.
+static bool add_if_caller(struct v8_reader *reader, const struct machine_frame *machine, uint64_t address,
+                          struct v8_frame *frame) {
+  struct place place;
+  struct v8_code code;
+  uint64_t callee;
+  if (!locator_find(reader->locator, address, &place) || !place.generated || !place.executable ||
+      !arch_call_before(memory_code_reader(reader->heap.memory), address, &callee) ||
+      !v8_code_at(&reader->heap, &reader->code_hints, address - 1, &code) || !runs_in(reader, machine, &code))
+    return false;
+  add_compiled(reader, machine, &code, address, false, frame);
+  return true;
+}
+
+// Code that has built no frame of its own leaves its compiled caller's return address in the link register, or near the
+// stack pointer.
 static bool add_hidden_caller(struct v8_reader *reader, const struct machine_frame *machine,
                               struct v8_frame *frame) {
-  struct memory *memory = reader->heap.memory;
+  if (machine->link && add_if_caller(reader, machine, machine->link, frame)) return true;
   uint64_t end = MIN(machine->fp + (uint64_t)SLOT_FUNCTION, machine->sp + FRAMELESS_SLOTS * WORD_BYTES);
-  for (uint64_t at = machine->sp, word, callee; at < end && memory_stack_word(memory, at, &word);
-       at += WORD_BYTES) {
-    struct place place;
-    struct v8_code code;
-    if (!locator_find(reader->locator, word, &place) || !place.generated || !place.executable ||
-        !arch_call_before(memory_code_reader(memory), word, &callee) ||
-        !v8_code_at(&reader->heap, &reader->code_hints, word - 1, &code) || !runs_in(reader, machine, &code))
-      continue;
-    add_compiled(reader, machine, &code, word, false, frame);
-    return true;
-  }
+  for (uint64_t at = machine->sp, word; at < end && memory_stack_word(reader->heap.memory, at, &word); at += WORD_BYTES)
+    if (add_if_caller(reader, machine, arch_return_address(word), frame)) return true;
   return false;
 }
 

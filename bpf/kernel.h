@@ -8,12 +8,10 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "calling.h"
 #include "trace/event.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct pt_regs {
-  unsigned long r15, r14, r13, r12, bp, bx, r10, ax, si, di, orig_ax, sp;
-};
 struct upid {
   int nr;
   struct pid_namespace *ns;
@@ -38,29 +36,14 @@ struct task_struct {
 };
 #pragma clang attribute pop
 
-enum { SYSCALL_EPOLL_WAIT = 232, SYSCALL_EPOLL_PWAIT = 281, SYSCALL_EPOLL_PWAIT2 = 441 };
-
-// The kernel's function for a system call, which takes the caller's registers.
-#define SYSCALL_FUNCTION(name) "__x64_sys_" name
-
-#define FIRST_ARGUMENT(registers) ((registers)->di)
-#define SECOND_ARGUMENT(registers) ((registers)->si)
-#define FOURTH_SYSCALL_ARGUMENT(registers) ((registers)->r10)
-#define SYSCALL_NUMBER(registers) ((registers)->orig_ax)
-#define RESULT(registers) ((registers)->ax)
-#define STACK_POINTER(registers) ((registers)->sp)
+enum { SYSCALL_EPOLL_PWAIT2 = 441 };
 
 // The first argument or a callee-saved register, by its number in an instruction. The verifier wants each
 // read at a fixed offset, and volatile keeps the compiler from making one read of them.
 static __always_inline u64 numbered_register(const struct pt_regs *registers, u8 number) {
   const volatile struct pt_regs *each = registers;
-  u64 value = each->di, other;
-#define TAKE_IF(wanted, name) (other = each->name, value = number == (wanted) ? other : value)
-  TAKE_IF(3, bx);
-  TAKE_IF(5, bp);
-  TAKE_IF(12, r12);
-  TAKE_IF(13, r13);
-  TAKE_IF(14, r14);
-  TAKE_IF(15, r15);
+  u64 value = FIRST_ARGUMENT(each), other;
+#define TAKE_IF(wanted, name) other = each->name, value = number == (wanted) ? other : value;
+  EACH_SAVED_REGISTER(TAKE_IF)
   return value;
 }

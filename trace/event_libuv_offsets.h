@@ -15,6 +15,7 @@ enum {
   UV_LOOP_WATCHER_CAPACITY = 112,
   UV_LOOP_WATCHED = 116,
   UV_LOOP_WORK_MUTEX = 136,
+  // From here on, add the loop's shift: what its C library's mutex has over 40 bytes.
   UV_LOOP_SELF = 184,  // wq_async.loop
   UV_LOOP_CLOSING = 360,
   UV_LOOP_PREPARE = 384,

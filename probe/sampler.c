@@ -5,10 +5,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 #include <unistd.h>
 
-#include "probe/probe.h"
+#include "probe/processor.h"
 
 enum { IDLE_PERIOD_US = 4000, LONGEST_PERIOD_US = 100000 };
 
@@ -19,20 +18,14 @@ static void arm(u32 period_us) {
   syscall(SYS_timer_settime, probe_self.timer, 0, &(struct itimerspec){.it_value.tv_nsec = ns}, NULL);
 }
 
-static void fill(struct ring_mailbox *mailbox, const greg_t *registers) {
-  static const u8 by_dwarf_number[RING_REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                                                     REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                                     REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-  for (size_t index = 0; index < RING_REGISTERS; index++)
-    mailbox->registers[index] = (u64)registers[by_dwarf_number[index]];
+static void fill(struct ring_mailbox *mailbox, const ucontext_t *context) {
   // A coroutine's stack has no known end, so none of it is copied.
-  u64 top = (u64)registers[REG_RSP];
+  u64 top = processor_registers(context, mailbox->registers);
   u64 size = top >= probe_self.stack_low && top < probe_self.stack_high ? probe_self.stack_high - top : 0;
   if (size > RING_STACK_SIZE) size = RING_STACK_SIZE;
-  mailbox->stack_size = size;
+  mailbox->stack_size = size & -sizeof(u64);
   // Not memcpy, which a sanitizer in the program would check against the frames' red zones.
-  void *to = mailbox->stack;
-  __asm__ volatile("rep movsb" : "+D"(to), "+S"(top), "+c"(size) : : "memory");
+  for (u64 word = 0; word < size / sizeof(u64); word++) ((u64 *)mailbox->stack)[word] = ((volatile const u64 *)top)[word];
 }
 
 static void take_sample(struct ring *ring, const ucontext_t *context) {
@@ -42,7 +35,7 @@ static void take_sample(struct ring *ring, const ucontext_t *context) {
     if (!atomic_compare_exchange_strong(&mailbox->state, &expected, MAILBOX_WRITING)) continue;
     mailbox->tid = probe_self.loop_events.shared->tid;
     mailbox->time = probe_now(ring);
-    fill(mailbox, context->uc_mcontext.gregs);
+    fill(mailbox, context);
     atomic_store(&mailbox->state, MAILBOX_FULL);
     atomic_fetch_add(&ring->sample_count, 1);
     return;

@@ -4,17 +4,16 @@
 #include <unistd.h>
 
 #include "bpf/internal.h"
-#include "event_libuv_offsets.h"
+#include "trace/event_libuv_offsets.h"
 
 enum { ROUNDS = 5, CALLS = 20 };
 
-// The kernel emulates a push, and single-steps a move.
-__asm__(
-    ".pushsection .text\n"
-    "gauge_emulated: push %rbx; pop %rbx; ret\n"
-    "gauge_stepped: mov %edi, %eax; ret\n"
-    ".popsection");
-__attribute__((visibility("hidden"))) void gauge_emulated(int unused), gauge_stepped(int unused);
+// In the processor's folder. The kernel emulates the first instruction of one, and must single-step the other's.
+void gauge_emulated(void), gauge_stepped(void);
+
+static void call_gauge(int stepped) {
+  if (stepped) gauge_stepped(); else gauge_emulated();
+}
 
 static void wait_once(int epoll_fd) {
   epoll_wait(epoll_fd, &(struct epoll_event){0}, 1, 0);
@@ -63,8 +62,8 @@ static void *measure(void *context) {
                                   {(u64)gauge_stepped - base, {.site = KERNEL_GAUGE}}};
   struct uprobes *gauges = uprobes_attach(tracer, getpid(), tracer->self.file, places, G_N_ELEMENTS(places));
   if (!gauges) return NULL;
-  tracer->costs.emulated_ns = fastest_ns(gauge_emulated, 0);
-  tracer->costs.stepped_ns = fastest_ns(gauge_stepped, 0);
+  tracer->costs.emulated_ns = fastest_ns(call_gauge, false);
+  tracer->costs.stepped_ns = fastest_ns(call_gauge, true);
   tracer->gauge_remover = g_thread_new("gauge", remove_gauges, gauges);
   return NULL;
 }

@@ -19,7 +19,7 @@ int main(int argc, char **argv) {
   char libraries[PATH_MAX + NAME_ROOM], loader[PATH_MAX + NAME_ROOM], program[PATH_MAX + NAME_ROOM],
       terminals[PATH_MAX + NAME_ROOM];
   snprintf(libraries, sizeof libraries, "%s/lib", folder);
-  snprintf(loader, sizeof loader, "%s/lib/ld-linux-x86-64.so.2", folder);
+  snprintf(loader, sizeof loader, "%s/lib/" LOADER, folder);
   snprintf(program, sizeof program, "%s/lib/loopscope", folder);
   snprintf(terminals, sizeof terminals, "%s/terminfo", folder);
   // A launched command would inherit this, so it is set only where there are no descriptions to override.
