@@ -18,6 +18,7 @@ typedef uint64_t register_set;
 //   REGISTER_FIRST_ARGUMENT and REGISTER_SECOND_ARGUMENT, of a function
 //   CALLEE_SAVED_REGISTERS    the set that a call leaves as it was
 //   SAVED_REGISTERS_BYTES     the most that a function takes to save them
+//   ADDRESS_BITS              how many bits of a program's addresses are in use
 //   RED_ZONE_BYTES            how much a function may keep below the stack pointer
 //   JUMP_BYTES                the size of the jump or call that the probe writes over a site
 //   PERF_REGISTER_MASK        for perf's sample_regs_user, which then gives REGISTER_COUNT values

@@ -168,7 +168,7 @@ static bool keeps_link(Dwarf_Frame *rule) {
   return HAS_LINK_REGISTER && dwarf_frame_register(rule, REGISTER_RETURN_ADDRESS, storage, &ops, &count) == 0 && !ops;
 }
 
-bool cfi_settle(struct image *image, uint64_t address, struct memory *memory, struct registers *registers) {
+enum step cfi_settle(struct image *image, uint64_t address, struct memory *memory, struct registers *registers) {
   Dwarf_Frame *rule = rule_at(image, address);
   Dwarf_Op storage[3], *ops;
   size_t count;
@@ -176,17 +176,17 @@ bool cfi_settle(struct image *image, uint64_t address, struct memory *memory, st
   struct registers origin = {.known = REGISTER_BIT(REGISTER_SP)};
   struct machine machine = {.memory = memory, .registers = &origin};
   uint64_t record, size;
-  if (!rule || dwarf_frame_cfa(rule, &ops, &count) != 0) return false;
+  if (!rule || dwarf_frame_cfa(rule, &ops, &count) != 0) return STEP_NO_RULE;
   // A rule that needs another register needs no stack pointer.
-  if (!evaluate(&machine, ops, count, &size)) return machine.lacks_register;
+  if (!evaluate(&machine, ops, count, &size)) return machine.lacks_register ? STEP_TAKEN : STEP_FAILED;
   if (!(registers->known & REGISTER_BIT(REGISTER_FP)) || dwarf_frame_register(rule, REGISTER_FP, storage, &ops, &count) != 0 ||
       !evaluate(&machine, ops, count, &record) || machine.is_value)
-    return false;
+    return STEP_NEEDS_REGISTER;
   uint64_t sp = registers->values[REGISTER_FP] - record - size;
-  if (sp < registers->values[REGISTER_SP]) return false;
+  if (sp < registers->values[REGISTER_SP]) return STEP_FAILED;
   registers->values[REGISTER_SP] = sp;
   registers->sp_is_floor = false;
-  return true;
+  return STEP_TAKEN;
 }
 
 enum step cfi_step(struct image *image, uint64_t address, struct memory *memory,

@@ -87,16 +87,16 @@ static enum step leave_signal_handler(struct unwinder *unwinder, struct register
   return STEP_TAKEN;
 }
 
-// False if a rule would start from a stack pointer that is not known.
-static bool settle(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
-  return !registers->sp_is_floor || !has_rule(place) || cfi_settle(place->image, place->address, unwinder->memory, registers);
+// A rule must start from the true stack pointer.
+static enum step settle(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  return registers->sp_is_floor && has_rule(place) ? cfi_settle(place->image, place->address, unwinder->memory, registers) : STEP_TAKEN;
 }
 
 static enum step step_surely(struct unwinder *unwinder, const struct place *place,
                              struct registers *registers) {
-  if (!settle(unwinder, place, registers)) return STEP_FAILED;
-  enum step step =
-      place->image ? cfi_step(place->image, place->address, unwinder->memory, registers) : STEP_NO_RULE;
+  enum step step = settle(unwinder, place, registers);
+  if (step != STEP_TAKEN) return step;
+  step = place->image ? cfi_step(place->image, place->address, unwinder->memory, registers) : STEP_NO_RULE;
   if (step != STEP_NO_RULE) return step;
   return keeps_frame_pointers(unwinder, place) ? follow_frame_pointer(unwinder, registers) : leave_signal_handler(unwinder, registers);
 }
@@ -154,9 +154,13 @@ static bool search_frame_record(struct unwinder *unwinder, const struct place *p
   for (uint64_t into = 0; into < SEARCH_BYTES; into += WORD_BYTES) {
     struct registers caller;
     if (!return_through_record(unwinder, lowest + into, &caller)) return false;
-    if (!stands_trial(unwinder, place, caller, !measured || into > 0)) continue;
-    registers->values[REGISTER_FP] = lowest + into;
-    registers->known |= REGISTER_BIT(REGISTER_FP);
+    // The record does not show where its frame ends, but the rule does.
+    struct registers supposed = *registers;
+    supposed.values[REGISTER_FP] = lowest + into;
+    supposed.known |= REGISTER_BIT(REGISTER_FP);
+    if (caller.sp_is_floor && measured && (caller = supposed, step_surely(unwinder, place, &caller) != STEP_TAKEN)) continue;
+    if (!stands_trial(unwinder, place, caller, !measured || into > 0 || registers->sp_is_floor)) continue;
+    *registers = supposed;
     return true;
   }
   return false;
@@ -216,35 +220,54 @@ static bool return_through_link(struct unwinder *unwinder, const struct place *p
   return true;
 }
 
-// Whether a record can be that of the function which its return address shows was called.
-static bool fits_frame(struct unwinder *unwinder, const struct registers *caller, uint64_t above_sp) {
+// Whether a record so far above the stack pointer can be this function's.
+static bool fits_frame(struct unwinder *unwinder, uint64_t function, uint64_t above_sp) {
   struct code_reader reader = memory_code_reader(unwinder->memory);
-  uint64_t callee;
-  return !above_sp || (arch_call_before(reader, caller->values[REGISTER_PC], &callee) &&
-                       (!callee || arch_is_stub(reader, callee) || arch_frame_size(reader, callee) == above_sp));
+  return !above_sp || !function || arch_is_stub(reader, function) || arch_frame_size(reader, function) == above_sp;
 }
 
 // The kernel does not show a sleeping thread's link register. So where a function has not stored it, the walk goes
-// on from the nearest record, and the function that made that record is passed over.
+// on from the nearest record. The function that made that record is a gap, unless it is of the same library.
 static bool search_nearest_record(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
-  uint64_t sp = registers->values[REGISTER_SP], fp = knows_fp(registers) ? registers->values[REGISTER_FP] : 0;
-  for (uint64_t record = fp - sp < SEARCH_BYTES ? fp : sp; record - sp < SEARCH_BYTES; record += WORD_BYTES) {
+  uint64_t sp = registers->values[REGISTER_SP];
+  for (uint64_t record = sp; record - sp < SEARCH_BYTES; record += WORD_BYTES) {
     struct registers caller;
     struct place calling;
+    uint64_t callee;
     if (!return_through_record(unwinder, record, &caller)) return false;
     if (caller.values[REGISTER_FP] <= record || !locator_find(unwinder->locator, instruction_of(&caller), &calling) || !calling.executable ||
-        (record != fp && has_rule(place) && !fits_frame(unwinder, &caller, record - sp)) ||
-        !stands_trial(unwinder, place, caller, false))
+        !arch_call_before(memory_code_reader(unwinder->memory), caller.values[REGISTER_PC], &callee) ||
+        !fits_frame(unwinder, callee, record - sp) || !stands_trial(unwinder, place, caller, false))
       continue;
+    struct place called;
+    caller.follows_gap = !locator_find(unwinder->locator, callee, &called) || called.image != place->image;
     *registers = caller;
     return true;
   }
   return false;
 }
 
+// For a function that keeps no frame pointer, above one that has no call frame information.
+static bool search_stack_pointer(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  for (uint64_t into = 0; into < SEARCH_BYTES; into += WORD_BYTES) {
+    struct registers caller = *registers;
+    caller.values[REGISTER_SP] += into;
+    caller.sp_is_floor = false;
+    if (step_surely(unwinder, place, &caller) != STEP_TAKEN || !stands_trial(unwinder, place, caller, true)) continue;
+    *registers = caller;
+    return true;
+  }
+  return false;
+}
+
+static bool search_by_rule(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+  if (!HAS_LINK_REGISTER) return search_entry_pointer(unwinder, place, registers);
+  if (registers->sp_is_floor) return search_stack_pointer(unwinder, place, registers);
+  return registers->interrupted && search_nearest_record(unwinder, place, registers);
+}
+
 static bool search_caller(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
-  if (HAS_LINK_REGISTER) return return_through_link(unwinder, place, registers) || search_nearest_record(unwinder, place, registers);
-  return (has_rule(place) && search_entry_pointer(unwinder, place, registers)) ||
+  return return_through_link(unwinder, place, registers) || (has_rule(place) && search_by_rule(unwinder, place, registers)) ||
          search_return_address(unwinder, place, registers);
 }
 
@@ -263,6 +286,11 @@ static bool leaves_snapshot_soundly(struct unwinder *unwinder, const struct plac
 
 static enum step step_out(struct unwinder *unwinder, struct registers *registers,
                           struct machine_frame *frame) {
+  if (registers->follows_gap) {
+    *frame = (struct machine_frame){0};
+    registers->follows_gap = false;
+    return STEP_TAKEN;
+  }
   *frame = (struct machine_frame){.pc = registers->values[REGISTER_PC],
                                   .sp = registers->values[REGISTER_SP],
                                   .link = link_of(registers),
@@ -270,14 +298,16 @@ static enum step step_out(struct unwinder *unwinder, struct registers *registers
                                   .interrupted = registers->interrupted};
   struct place place;
   if (!locator_find_code(unwinder->locator, instruction_of(registers), &place)) return STEP_FAILED;
-  if (settle(unwinder, &place, registers)) frame->sp = registers->values[REGISTER_SP];
+  settle(unwinder, &place, registers);
   struct registers before = *registers;
   enum step step = step_surely(unwinder, &place, registers);
   if (step == STEP_NEEDS_REGISTER && !knows_fp(registers) && may_search(unwinder) &&
       search_frame_record(unwinder, &place, &before)) {
+    settle(unwinder, &place, &before);
     *registers = before;
     step = step_surely(unwinder, &place, registers);
   }
+  frame->sp = before.values[REGISTER_SP];
   if (step == STEP_OUTERMOST) return step;
   if (step != STEP_TAKEN)
     return may_search(unwinder) && search_caller(unwinder, &place, registers) ? STEP_TAKEN : STEP_FAILED;

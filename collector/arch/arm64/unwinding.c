@@ -70,7 +70,8 @@ uint64_t arch_frame_size(struct code_reader reader, uint64_t function) {
 
 struct successors arch_successors(struct code_reader reader, uint64_t address) {
   const cs_insn *step = decode(reader, address);
-  if (!step) return (struct successors){0};
+  // Capstone does not know the newest instructions, which compilers at run time use for arithmetic.
+  if (!step) return (struct successors){.next = address + INSTRUCTION_BYTES};
   enum instruction_control control = control_of(step);
   return (struct successors){
       .next = control == CONTROL_JUMP || control == CONTROL_RETURN ? 0 : address + INSTRUCTION_BYTES,

@@ -62,7 +62,7 @@ static inline int32_t v8_small_integer(uint64_t word) {
 }
 
 static inline bool v8_is_pointer(uint64_t word) {
-  return (word & 7) == 1 && word >> 47 == 0 && word >> 16 != 0;
+  return (word & 7) == 1 && word >> ADDRESS_BITS == 0 && word >> 16 != 0;
 }
 
 // The type of the objects that have this map.
