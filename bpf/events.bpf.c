@@ -283,7 +283,8 @@ static __always_inline void on_phase(struct thread *thread, u8 kind, u64 loop, u
   if (kind == EVENT_PENDING)
     count = event_count_list(loop + UV_LOOP_PENDING, 0, loop + UV_LOOP_PENDING, LONGEST_COUNTED_LIST);
   if (kind == EVENT_CLOSING)
-    count = event_count_list(SHIFTED(loop) + UV_LOOP_CLOSING, UV_HANDLE_NEXT_CLOSING, 0, LONGEST_COUNTED_LIST);
+    count =
+        event_count_list(SHIFTED(loop) + UV_LOOP_CLOSING, UV_HANDLE_NEXT_CLOSING, 0, LONGEST_COUNTED_LIST);
   mark(thread->sender, kind, count, 0);
 }
 

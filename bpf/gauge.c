@@ -8,11 +8,15 @@
 
 enum { ROUNDS = 5, CALLS = 20 };
 
-// In the processor's folder. The kernel emulates the first instruction of one, and must single-step the other's.
+// In the processor's folder. The kernel emulates the first instruction of one, and must single-step the
+// other's.
 void gauge_emulated(void), gauge_stepped(void);
 
 static void call_gauge(int stepped) {
-  if (stepped) gauge_stepped(); else gauge_emulated();
+  if (stepped)
+    gauge_stepped();
+  else
+    gauge_emulated();
 }
 
 static void wait_once(int epoll_fd) {

@@ -9,7 +9,8 @@ static bool list_is_empty(u64 head) {
 
 static bool timer_is_due(u64 loop) {
   u64 node = PEEK_WORD(SHIFTED(loop) + UV_LOOP_TIMER_HEAP);
-  return node && PEEK_WORD(node - UV_TIMER_HEAP_NODE + UV_TIMER_DUE) <= PEEK_WORD(SHIFTED(loop) + UV_LOOP_TIME);
+  return node &&
+         PEEK_WORD(node - UV_TIMER_HEAP_NODE + UV_TIMER_DUE) <= PEEK_WORD(SHIFTED(loop) + UV_LOOP_TIME);
 }
 
 static __attribute__((noinline)) bool enter_run(u64 loop, u64 frame) {

@@ -11,8 +11,8 @@ enum { THUNK_SIZE = 64 };
 
 // How far a call can reach.
 extern const u64 processor_reach;
-// A thunk calls the hook in place of the redirected call, and pushes nothing, so that an unwinder sees the hook
-// as if libuv had called it. False if something that it must jump to is out of reach.
+// A thunk calls the hook in place of the redirected call, and pushes nothing, so that an unwinder sees the
+// hook as if libuv had called it. False if something that it must jump to is out of reach.
 bool processor_write_thunk(u8 *thunk, const struct ring_redirect *redirect, u64 hook);
 // Points the call at its thunk.
 void processor_write_site(const u8 *thunk, const struct ring_redirect *redirect);

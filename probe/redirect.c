@@ -1,5 +1,5 @@
-// Points calls in libuv's code at the probe. No function's entry is touched, so debuggers and uprobes can still
-// break there. A thunk near the code makes the long jump.
+// Points calls in libuv's code at the probe. No function's entry is touched, so debuggers and uprobes can
+// still break there. A thunk near the code makes the long jump.
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,8 +17,8 @@ static u64 hook_of(const struct ring_redirect *redirect) {
 static u8 *map_near(u64 page) {
   for (u64 distance = SEARCH_STEP; distance < processor_reach && distance < page; distance += SEARCH_STEP) {
     void *wanted = (void *)(page - distance);
-    void *thunks =
-        mmap(wanted, THUNKS_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    void *thunks = mmap(wanted, THUNKS_SIZE, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     if (thunks == wanted) return thunks;
     if (thunks != MAP_FAILED) munmap(thunks, THUNKS_SIZE);
   }

@@ -25,7 +25,8 @@ static void fill(struct ring_mailbox *mailbox, const ucontext_t *context) {
   if (size > RING_STACK_SIZE) size = RING_STACK_SIZE;
   mailbox->stack_size = size & -sizeof(u64);
   // Not memcpy, which a sanitizer in the program would check against the frames' red zones.
-  for (u64 word = 0; word < size / sizeof(u64); word++) ((u64 *)mailbox->stack)[word] = ((volatile const u64 *)top)[word];
+  for (u64 word = 0; word < size / sizeof(u64); word++)
+    ((u64 *)mailbox->stack)[word] = ((volatile const u64 *)top)[word];
 }
 
 static void take_sample(struct ring *ring, const ucontext_t *context) {

@@ -26,7 +26,8 @@ EVENT_INLINE u64 peek_word(EVENT_READER u64 address) {
 }
 #define PEEK_WORD(address) peek_word(EVENT_READER_ARGUMENT(address))
 
-// The loop plus its shift, to which the offsets of its later fields are added. One of those points back to it.
+// The loop plus its shift, to which the offsets of its later fields are added. One of those points back to
+// it.
 EVENT_INLINE u64 event_shifted_loop(EVENT_READER u64 loop) {
   return EVENT_MUTEX_EXCESS > 0 && PEEK_WORD(loop + UV_LOOP_SELF) != loop ? loop + EVENT_MUTEX_EXCESS : loop;
 }

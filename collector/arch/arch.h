@@ -27,8 +27,9 @@ typedef uint64_t register_set;
 
 // A function's frame record: the caller's frame pointer is where its own points, and the return address next.
 enum { WORD_BYTES = 8, FRAME_RECORD_BYTES = 16 };
-// With one, a call leaves its return address in that register, and a function that calls nothing may never store it.
-// A record may lie anywhere in its frame, with the saved registers after it. Without, they all end the frame.
+// With one, a call leaves its return address in that register, and a function that calls nothing may never
+// store it. A record may lie anywhere in its frame, with the saved registers after it. Without, they all end
+// the frame.
 #define HAS_LINK_REGISTER (REGISTER_RETURN_ADDRESS != REGISTER_PC)
 
 // Where a running program's code is read from.
@@ -52,8 +53,8 @@ void arch_syscall_arguments(const uint64_t registers[REGISTER_COUNT],
 
 // The address itself, without the signature that a function may have added to guard it.
 uint64_t arch_return_address(uint64_t saved);
-// Where a signal handler that returns to `pc` has the registers of the code that it interrupted, in order. 0 if none
-// returns there, or if call frame information says where they are.
+// Where a signal handler that returns to `pc` has the registers of the code that it interrupted, in order. 0
+// if none returns there, or if call frame information says where they are.
 uint64_t arch_interrupted_registers(struct code_reader reader, uint64_t pc, uint64_t sp);
 // Whether a call instruction ends at the address. *callee is its target, or 0 for an indirect call.
 bool arch_call_before(struct code_reader reader, uint64_t address, uint64_t *callee);
@@ -102,9 +103,12 @@ struct instruction {
   int base;  // or REGISTER_NONE
   int64_t displacement;
   uint8_t access_size;  // 0 if it only computes the address
-  bool pair;  // it moves two values of that size, which lie side by side
+  bool pair;            // it moves two values of that size, which lie side by side
   bool stores;
-  int destination, source;  // if it sets one to the other plus `displacement`, or to `anchor`; else REGISTER_NONE
+  bool fetches;  // it puts a word from there in `destination`, which a later call may go through
+  int destination,
+      source;  // if it sets one to the other plus `displacement`, or to `anchor`; else REGISTER_NONE.
+               // A call or jump that goes where such a word says has that register as its source.
   register_set written;
 };
 

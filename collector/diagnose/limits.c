@@ -12,6 +12,7 @@
 #define THRASHING_SHARE 0.3
 #define ALARMING_HEAP 0.5
 #define PAGING_SHARE 0.05
+#define SHORTEST_FAULT_NS (10 * NS_PER_US)
 #define LEAST_UNSENT_BYTES (INT64_C(4) << 20)
 
 static int64_t value(const struct strain *strain, enum vital vital) {
@@ -45,10 +46,17 @@ static bool lacks_heap(const struct limit_spell *spell, const struct strain *bef
                                                                             before, now) >= THRASHING_SHARE));
 }
 
+// A fast disk's faults are mostly too short to be caught asleep. Once a loop is seen in any, they count by
+// number.
+static double paging_share(const struct strain *before, const struct strain *now) {
+  int64_t sampled_ns = now->paging_ns - before->paging_ns;
+  int64_t least_ns = now->paging_ns ? growth(before, now, VITAL_MAJOR_FAULTS) * SHORTEST_FAULT_NS : 0;
+  return share_of_time(MAX(sampled_ns, least_ns), before, now);
+}
+
 static bool pages(const struct limit_spell *spell, const struct strain *before, const struct strain *now) {
   (void)spell;
-  return growth(before, now, VITAL_MAJOR_FAULTS) > 0 &&
-         share_of_time(now->paging_ns - before->paging_ns, before, now) >= PAGING_SHARE;
+  return growth(before, now, VITAL_MAJOR_FAULTS) > 0 && paging_share(before, now) >= PAGING_SHARE;
 }
 
 static bool unsent_grows(const struct strain *before, const struct strain *now) {
@@ -83,8 +91,7 @@ static char *describe_heap(const struct limit_spell *spell) {
 }
 
 static char *describe_paging(const struct limit_spell *spell) {
-  int percent =
-      (int)(100 * share_of_time(spell->last.paging_ns - spell->first.paging_ns, &spell->first, &spell->last));
+  int percent = (int)(100 * paging_share(&spell->first, &spell->last));
   return g_strdup_printf("%" G_GINT64_FORMAT " major page faults, which took about %d%% of the time",
                          growth(&spell->first, &spell->last, VITAL_MAJOR_FAULTS), MIN(percent, 100));
 }

@@ -6,8 +6,18 @@ enum { MAX_FUNCTION_SIZE = 16384, MAX_HELD_OFFSET = 4096 };
 static uint64_t anchored_address(const struct code *code, size_t index) {
   const struct instruction *instruction = &code->at[index];
   int from = instruction->base != REGISTER_NONE ? instruction->base : instruction->source;
-  uint64_t anchor = from != REGISTER_NONE ? code->before[index].anchors[from] : 0;
+  const struct code_state *state = &code->before[index];
+  uint64_t anchor =
+      from != REGISTER_NONE && !(state->fetched & REGISTER_BIT(from)) ? state->anchors[from] : 0;
   return anchor ? anchor + (uint64_t)instruction->displacement : 0;
+}
+
+// The global whose word is in an instruction's source, or 0.
+static uint64_t slot_of(const struct code *code, size_t index) {
+  int source = code->at[index].source;
+  return source != REGISTER_NONE && code->before[index].fetched & REGISTER_BIT(source)
+             ? code->before[index].anchors[source]
+             : 0;
 }
 
 static struct code_state step(const struct code *code, size_t index) {
@@ -18,11 +28,21 @@ static struct code_state step(const struct code *code, size_t index) {
     after.held[reg] = CODE_UNKNOWN;
     after.anchors[reg] = 0;
   }
+  after.fetched &= ~instruction->written;
   if (instruction->destination == REGISTER_NONE) return after;
-  after.anchors[instruction->destination] = instruction->anchor ? instruction->anchor : anchored_address(code, index);
-  int32_t held = instruction->source == REGISTER_NONE ? CODE_UNKNOWN : code->before[index].held[instruction->source];
+  after.anchors[instruction->destination] =
+      instruction->anchor ? instruction->anchor : anchored_address(code, index);
+  if (instruction->fetches) after.fetched |= REGISTER_BIT(instruction->destination);
+  uint64_t slot = instruction->access_size || instruction->displacement ? 0 : slot_of(code, index);
+  if (slot) {
+    after.anchors[instruction->destination] = slot;
+    after.fetched |= REGISTER_BIT(instruction->destination);
+  }
+  int32_t held =
+      instruction->source == REGISTER_NONE ? CODE_UNKNOWN : code->before[index].held[instruction->source];
   int64_t offset = held + instruction->displacement;
-  if (held != CODE_UNKNOWN && ABS(offset) < MAX_HELD_OFFSET) after.held[instruction->destination] = (int32_t)offset;
+  if (held != CODE_UNKNOWN && ABS(offset) < MAX_HELD_OFFSET)
+    after.held[instruction->destination] = (int32_t)offset;
   return after;
 }
 
@@ -31,11 +51,14 @@ static bool merge(struct code_state *state, const struct code_state *other) {
   bool changed = !state->reached;
   for (int reg = 0; reg < REGISTER_COUNT; reg++) {
     int32_t held = !state->reached || state->held[reg] == other->held[reg] ? other->held[reg] : CODE_UNKNOWN;
-    uint64_t anchor = !state->reached || state->anchors[reg] == other->anchors[reg] ? other->anchors[reg] : 0;
+    bool agree = state->anchors[reg] == other->anchors[reg] &&
+                 !((state->fetched ^ other->fetched) & REGISTER_BIT(reg));
+    uint64_t anchor = !state->reached || agree ? other->anchors[reg] : 0;
     changed |= held != state->held[reg] || anchor != state->anchors[reg];
     state->held[reg] = held;
     state->anchors[reg] = anchor;
   }
+  state->fetched = other->fetched;
   state->reached = true;
   return changed;
 }
@@ -57,8 +80,28 @@ static void follow_argument(struct code *code, int argument) {
     for (size_t count = code_successors(code, index, next); count--;)
       if (merge(&code->before[next[count]], &after)) g_array_append_val(work, next[count]);
   }
-  for (size_t index = 0; index < code->count; index++)
-    if (anchored_address(code, index)) code->at[index].constant = anchored_address(code, index);
+}
+
+// Gives each instruction the global or the callee that it reaches through a register. The GOT of a file
+// already has the addresses of its own hidden functions.
+static void resolve(struct code *code, struct image *image) {
+  for (size_t index = 0; index < code->count; index++) {
+    struct instruction *instruction = &code->at[index];
+    uint64_t global = anchored_address(code, index), slot = slot_of(code, index);
+    if (global && instruction->control == CONTROL_NEXT) instruction->constant = global;
+    if (!slot || instruction->control == CONTROL_NEXT) continue;
+    uint64_t callee = code_word(image, slot);
+    instruction->through_slot = !callee;
+    instruction->target = callee ? callee : slot;
+  }
+}
+
+uint64_t code_word(struct image *image, uint64_t address) {
+  uint64_t word = 0;
+  size_t available;
+  const uint8_t *bytes = image_bytes(image, address, &available);
+  if (bytes && available >= sizeof word) memcpy(&word, bytes, sizeof word);
+  return word;
 }
 
 struct code *code_read(struct image *image, uint64_t address, int argument) {
@@ -73,6 +116,7 @@ struct code *code_read(struct image *image, uint64_t address, int argument) {
   struct code *code = g_new(struct code, 1);
   *code = (struct code){start, end, count, instructions, g_new0(struct code_state, count)};
   follow_argument(code, argument);
+  resolve(code, image);
   return code;
 }
 
@@ -101,13 +145,15 @@ size_t code_index(const struct code *code, uint64_t address) {
 // A failed assertion does not return. It is the only call here that takes four constants.
 static bool is_assertion(const struct code *code, size_t index) {
   enum { ARGUMENTS = 4 };
-  if (code->at[index].control != CONTROL_CALL || index < ARGUMENTS) return false;
-  for (size_t before = index - ARGUMENTS; before < index; before++) {
-    const struct instruction *instruction = &code->at[before];
-    if (instruction->access_size || !(instruction->constant || instruction->anchor || anchored_address(code, before)))
-      return false;
+  const struct instruction *call = &code->at[index];
+  register_set constants = 0;
+  while (call->control == CONTROL_CALL && index--) {
+    const struct instruction *each = &code->at[index];
+    if (each->destination != REGISTER_NONE && each->destination == call->source) continue;
+    if (each->access_size || !(each->constant || each->anchor || anchored_address(code, index))) break;
+    constants |= each->written;
   }
-  return true;
+  return __builtin_popcountll(constants) >= ARGUMENTS;
 }
 
 size_t code_successors(const struct code *code, size_t index, size_t next[2]) {

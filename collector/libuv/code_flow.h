@@ -12,8 +12,9 @@ enum { CODE_UNKNOWN = INT32_MIN };
 // What is known just before an instruction, from following the code from its entry.
 struct code_state {
   bool reached, is_jump_target;
-  int32_t held[REGISTER_COUNT];  // each register is the argument plus this, or CODE_UNKNOWN
+  int32_t held[REGISTER_COUNT];      // each register is the argument plus this, or CODE_UNKNOWN
   uint64_t anchors[REGISTER_COUNT];  // or it is this address among the globals; else 0
+  register_set fetched;              // those that hold the word at their anchor, and not its address
 };
 
 typedef struct code {
@@ -29,6 +30,8 @@ struct code *code_read_symbol(struct image *image, const char *name, int argumen
 void code_free(struct code *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(code_t, code_free)
 
+// The word that the file has at an address, or 0.
+uint64_t code_word(struct image *image, uint64_t address);
 // The index of the instruction at an address, or code->count.
 size_t code_index(const struct code *code, uint64_t address);
 // Where control may go next within the function. Returns how many places.

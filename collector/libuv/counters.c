@@ -48,7 +48,8 @@ uint64_t counters_find_loop(struct proc *proc, uint64_t start, uint64_t end) {
   for (size_t index = UV_LOOP_SELF / WORD; index < count; index++) {
     uint64_t loop = words[index], shift = start + index * WORD - UV_LOOP_SELF - loop;
     struct loop_state state;
-    if (shift <= EVENT_MUTEX_EXCESS && counters_read_loop(proc, loop, &state) && PEEK_WORD(state.counters) & 1)
+    if (shift <= EVENT_MUTEX_EXCESS && counters_read_loop(proc, loop, &state) &&
+        PEEK_WORD(state.counters) & 1)
       return loop;
   }
   return 0;

@@ -14,17 +14,18 @@ static bool read_any(const struct loaded_libuv *uv, uint64_t loop, uint64_t addr
   unsigned type = any->handle.type;
   if (!type || type >= UV_HANDLE_TYPE_MAX) return false;
   bool stream = type == UV_TCP || type == UV_NAMED_PIPE || type == UV_TTY;
-  *handle = (struct libuv_handle){.address = address,
-                                  .type = type,
-                                  .active = any->handle.flags & FLAG_ACTIVE,
-                                  .referenced = any->handle.flags & FLAG_REFERENCED,
-                                  .is_pool_signal = address + offsetof(uv_async_t, loop) - loop - UV_LOOP_SELF <= EVENT_MUTEX_EXCESS,
-                                  .fd = stream            ? any->stream.io_watcher.fd
-                                        : type == UV_UDP  ? any->udp.io_watcher.fd
-                                        : type == UV_POLL ? any->poll.io_watcher.fd
-                                                          : -1,
-                                  .child = type == UV_PROCESS ? any->process.pid : 0,
-                                  .unsent_bytes = stream ? any->stream.write_queue_size : 0};
+  *handle = (struct libuv_handle){
+      .address = address,
+      .type = type,
+      .active = any->handle.flags & FLAG_ACTIVE,
+      .referenced = any->handle.flags & FLAG_REFERENCED,
+      .is_pool_signal = address + offsetof(uv_async_t, loop) - loop - UV_LOOP_SELF <= EVENT_MUTEX_EXCESS,
+      .fd = stream            ? any->stream.io_watcher.fd
+            : type == UV_UDP  ? any->udp.io_watcher.fd
+            : type == UV_POLL ? any->poll.io_watcher.fd
+                              : -1,
+      .child = type == UV_PROCESS ? any->process.pid : 0,
+      .unsent_bytes = stream ? any->stream.write_queue_size : 0};
   return true;
 }
 

@@ -18,15 +18,6 @@ static size_t next_call(const struct code *code, size_t index) {
   return index;
 }
 
-// A function's address may be loaded from the GOT.
-static uint64_t address_taken(struct image *image, const struct instruction *instruction) {
-  uint64_t address = instruction->constant;
-  size_t available = 0;
-  const uint8_t *slot = instruction->access_size == sizeof address ? image_bytes(image, address, &available) : NULL;
-  if (slot && available >= sizeof address) memcpy(&address, slot, sizeof address);
-  return address;
-}
-
 // The first function that `from` takes the address of and that passes the test. With `depth`, the functions
 // that it calls or refers to are searched too.
 static struct code *find_referenced(struct image *image, const struct code *from,
@@ -35,7 +26,9 @@ static struct code *find_referenced(struct image *image, const struct code *from
     for (size_t index = 0; index < from->count; index++) {
       const struct instruction *instruction = &from->at[index];
       bool calls = level && leaves(from, instruction) && !instruction->through_slot;
-      uint64_t address = calls ? instruction->target : address_taken(image, instruction);
+      uint64_t address = calls                  ? instruction->target
+                         : instruction->fetches ? code_word(image, instruction->constant)
+                                                : instruction->constant;
       g_autoptr(code_t) code =
           address >= LOWEST_ADDRESS ? code_read(image, address, REGISTER_FIRST_ARGUMENT) : NULL;
       if (code && !level && test(code)) return g_steal_pointer(&code);
@@ -46,13 +39,18 @@ static struct code *find_referenced(struct image *image, const struct code *from
   return NULL;
 }
 
+// A worker calls an item's function, and then locks the item's loop. Returns that first call, or code->count.
+static size_t work_call(const struct code *code) {
+  for (size_t call = 0; (call = code_next_computed_call(code, call)) < code->count; call++)
+    for (const struct instruction *each = &code->at[call]; ++each < &code->at[next_call(code, call + 1)];)
+      if (!each->access_size &&
+          (each->displacement == UV_LOOP_WORK_MUTEX || each->constant == UV_LOOP_WORK_MUTEX))
+        return call;
+  return code->count;
+}
+
 static bool is_worker(const struct code *code) {
-  bool locks_loop = false;
-  for (size_t index = 0; index < code->count; index++)
-    locks_loop |=
-        code->at[index].displacement == UV_LOOP_WORK_MUTEX || code->at[index].constant == UV_LOOP_WORK_MUTEX;
-  size_t work = code_next_computed_call(code, 0);
-  return locks_loop && work < code->count && code_next_computed_call(code, work + 1) == code->count;
+  return work_call(code) < code->count;
 }
 
 static bool calls_back(const struct code *code) {
@@ -107,7 +105,8 @@ static bool add_queue_work(struct libuv *libuv, uint64_t submit) {
 
 static bool writes_to(const struct code *code, uint64_t address) {
   for (const struct instruction *each = code->at; each < code->at + code->count; each++)
-    if (each->stores && (each->constant == address || (each->pair && each->constant + each->access_size == address)))
+    if (each->stores &&
+        (each->constant == address || (each->pair && each->constant + each->access_size == address)))
       return true;
   return false;
 }
@@ -129,7 +128,7 @@ static void note_globals(struct libuv *libuv, const struct code *worker) {
 }
 
 static bool add_worker(struct libuv *libuv, const struct code *worker) {
-  size_t work = code_next_computed_call(worker, 0);
+  size_t work = work_call(worker);
   size_t after = next_call(worker, work + 1);
   libuv->work_return = worker->at[work].address + worker->at[work].size;
   note_globals(libuv, worker);

@@ -19,7 +19,8 @@ uint64_t code_first_constant(struct image *image, const char *symbol, uint64_t a
   for (size_t index = 0; code && index < code->count; index++) {
     const struct instruction *instruction = &code->at[index];
     // An address may be a step on the way to another.
-    bool goes_on = index + 1 < code->count && instruction[1].constant && instruction[1].source != REGISTER_NONE &&
+    bool goes_on = index + 1 < code->count && instruction[1].constant &&
+                   instruction[1].source != REGISTER_NONE &&
                    instruction[1].source == instruction->destination;
     if (instruction->kind == INSTRUCTION_MOVE && instruction->constant >= at_least && !goes_on)
       return instruction->constant;

@@ -46,14 +46,18 @@ bool libuv_find_waiting_loop(const struct loaded_libuv *uv, uint64_t stack_point
   return false;
 }
 
-// A function keeps what it needs in registers, which its callee saves, or else one a little further down. The surest
-// words come last.
-static size_t read_saved_registers(const struct loaded_libuv *uv, struct calling_frame frame, uint64_t words[SAVED_WORDS]) {
+// A function keeps what it needs in registers, which its callee saves, or else one a little further down. The
+// surest words come last.
+static size_t read_saved_registers(const struct loaded_libuv *uv, struct calling_frame frame,
+                                   uint64_t words[SAVED_WORDS]) {
   if (!proc_read(uv->proc, frame.stack_pointer - CALLEES_SIZE, words, CALLEES_SIZE)) return 0;
-  return proc_read(uv->proc, frame.kept_at, words + CALLEES_SIZE / WORD, SAVED_REGISTERS_BYTES) ? SAVED_WORDS : CALLEES_SIZE / WORD;
+  return proc_read(uv->proc, frame.kept_at, words + CALLEES_SIZE / WORD, SAVED_REGISTERS_BYTES)
+             ? SAVED_WORDS
+             : CALLEES_SIZE / WORD;
 }
 
-bool libuv_find_running_loop(const struct loaded_libuv *uv, struct calling_frame run, struct loop_facts *loop) {
+bool libuv_find_running_loop(const struct loaded_libuv *uv, struct calling_frame run,
+                             struct loop_facts *loop) {
   uint64_t words[SAVED_WORDS];
   for (size_t index = read_saved_registers(uv, run, words); index--;)
     if (may_be_pointer(words[index]) && libuv_read_loop(uv, words[index], loop)) return true;

@@ -22,7 +22,8 @@ struct calling_frame {
   uint64_t stack_pointer, kept_at;
 };
 // Looks for the loop that a uv_run has handed to its callees.
-bool libuv_find_running_loop(const struct loaded_libuv *uv, struct calling_frame run, struct loop_facts *loop);
+bool libuv_find_running_loop(const struct loaded_libuv *uv, struct calling_frame run,
+                             struct loop_facts *loop);
 // The same for the item that a worker is running; 0 if none is found.
 uint64_t libuv_find_running_item(const struct loaded_libuv *uv, struct calling_frame worker);
 

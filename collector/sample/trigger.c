@@ -4,7 +4,11 @@
 
 // A function saves its caller's registers in its frame, and libuv keeps the handle in one of
 // them. A slot that is not such a register may hold an older handle, so the frames vote.
-enum { FRAMES_SEARCHED = 6, SAVED_WORDS = SAVED_REGISTERS_BYTES / WORD_BYTES, MAX_CANDIDATES = FRAMES_SEARCHED * SAVED_WORDS };
+enum {
+  FRAMES_SEARCHED = 6,
+  SAVED_WORDS = SAVED_REGISTERS_BYTES / WORD_BYTES,
+  MAX_CANDIDATES = FRAMES_SEARCHED * SAVED_WORDS
+};
 
 struct ballot {
   size_t count;
@@ -80,7 +84,8 @@ char *trigger_describe(const struct loaded_libuv *uv, uint64_t loop, const struc
       continue;
     searched++;
     uint64_t end = MIN(top, stack->kept_at[index] + SAVED_REGISTERS_BYTES);
-    for (uint64_t word, address = MAX(bottom, stack->kept_at[index]); address + WORD_BYTES <= end; address += WORD_BYTES) {
+    for (uint64_t word, address = MAX(bottom, stack->kept_at[index]); address + WORD_BYTES <= end;
+         address += WORD_BYTES) {
       memcpy(&word, snapshot->stack + (address - base), sizeof word);
       if (word >= 4096 && word % WORD_BYTES == 0 && word != loop) vote(&ballot, uv, loop, word);
     }

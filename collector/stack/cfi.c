@@ -165,10 +165,12 @@ static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, stru
 static bool keeps_link(Dwarf_Frame *rule) {
   Dwarf_Op storage[3], *ops;
   size_t count;
-  return HAS_LINK_REGISTER && dwarf_frame_register(rule, REGISTER_RETURN_ADDRESS, storage, &ops, &count) == 0 && !ops;
+  return HAS_LINK_REGISTER &&
+         dwarf_frame_register(rule, REGISTER_RETURN_ADDRESS, storage, &ops, &count) == 0 && !ops;
 }
 
-enum step cfi_settle(struct image *image, uint64_t address, struct memory *memory, struct registers *registers) {
+enum step cfi_settle(struct image *image, uint64_t address, struct memory *memory,
+                     struct registers *registers) {
   Dwarf_Frame *rule = rule_at(image, address);
   Dwarf_Op storage[3], *ops;
   size_t count;
@@ -179,7 +181,8 @@ enum step cfi_settle(struct image *image, uint64_t address, struct memory *memor
   if (!rule || dwarf_frame_cfa(rule, &ops, &count) != 0) return STEP_NO_RULE;
   // A rule that needs another register needs no stack pointer.
   if (!evaluate(&machine, ops, count, &size)) return machine.lacks_register ? STEP_TAKEN : STEP_FAILED;
-  if (!(registers->known & REGISTER_BIT(REGISTER_FP)) || dwarf_frame_register(rule, REGISTER_FP, storage, &ops, &count) != 0 ||
+  if (!(registers->known & REGISTER_BIT(REGISTER_FP)) ||
+      dwarf_frame_register(rule, REGISTER_FP, storage, &ops, &count) != 0 ||
       !evaluate(&machine, ops, count, &record) || machine.is_value)
     return STEP_NEEDS_REGISTER;
   uint64_t sp = registers->values[REGISTER_FP] - record - size;

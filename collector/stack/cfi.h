@@ -25,7 +25,8 @@ enum step {
 enum step cfi_step(struct image *image, uint64_t address, struct memory *memory, struct registers *registers);
 // Works the stack pointer out from the frame pointer, which points to the frame's record. It needs a register
 // if the function keeps no frame pointer, or if its value is not known.
-enum step cfi_settle(struct image *image, uint64_t address, struct memory *memory, struct registers *registers);
+enum step cfi_settle(struct image *image, uint64_t address, struct memory *memory,
+                     struct registers *registers);
 bool cfi_covers(struct image *image, uint64_t address);
 // Whether the code is what a signal handler returns to, which no call precedes.
 bool cfi_is_signal_return(struct image *image, uint64_t address);

@@ -45,9 +45,10 @@ static bool can_step_from(struct unwinder *unwinder, const struct place *place) 
 
 // Returns through a slot of the stack, knowing nothing of the caller's other registers.
 static bool return_through(struct unwinder *unwinder, uint64_t slot, struct registers *caller) {
-  *caller = (struct registers){.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC),
-                               .sp_is_floor = HAS_LINK_REGISTER,
-                               .kept_at = slot + WORD_BYTES - (HAS_LINK_REGISTER ? 0 : SAVED_REGISTERS_BYTES)};
+  *caller =
+      (struct registers){.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC),
+                         .sp_is_floor = HAS_LINK_REGISTER,
+                         .kept_at = slot + WORD_BYTES - (HAS_LINK_REGISTER ? 0 : SAVED_REGISTERS_BYTES)};
   caller->values[REGISTER_SP] = slot + WORD_BYTES;
   uint64_t saved;
   if (!memory_stack_word(unwinder->memory, slot, &saved)) return false;
@@ -74,7 +75,10 @@ static enum step follow_frame_pointer(struct unwinder *unwinder, struct register
 }
 
 static uint64_t find_interrupted(struct unwinder *unwinder, const struct registers *registers) {
-  return registers->sp_is_floor ? 0 : arch_interrupted_registers(memory_code_reader(unwinder->memory), registers->values[REGISTER_PC], registers->values[REGISTER_SP]);
+  return registers->sp_is_floor
+             ? 0
+             : arch_interrupted_registers(memory_code_reader(unwinder->memory),
+                                          registers->values[REGISTER_PC], registers->values[REGISTER_SP]);
 }
 
 static enum step leave_signal_handler(struct unwinder *unwinder, struct registers *registers) {
@@ -82,14 +86,17 @@ static enum step leave_signal_handler(struct unwinder *unwinder, struct register
   if (!saved) return STEP_NO_RULE;
   struct registers interrupted = {.known = ALL_REGISTERS, .interrupted = true};
   for (uint64_t number = 0; number < REGISTER_COUNT; number++)
-    if (!memory_stack_word(unwinder->memory, saved + number * WORD_BYTES, &interrupted.values[number])) return STEP_FAILED;
+    if (!memory_stack_word(unwinder->memory, saved + number * WORD_BYTES, &interrupted.values[number]))
+      return STEP_FAILED;
   *registers = interrupted;
   return STEP_TAKEN;
 }
 
 // A rule must start from the true stack pointer.
 static enum step settle(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
-  return registers->sp_is_floor && has_rule(place) ? cfi_settle(place->image, place->address, unwinder->memory, registers) : STEP_TAKEN;
+  return registers->sp_is_floor && has_rule(place)
+             ? cfi_settle(place->image, place->address, unwinder->memory, registers)
+             : STEP_TAKEN;
 }
 
 static enum step step_surely(struct unwinder *unwinder, const struct place *place,
@@ -98,7 +105,8 @@ static enum step step_surely(struct unwinder *unwinder, const struct place *plac
   if (step != STEP_TAKEN) return step;
   step = place->image ? cfi_step(place->image, place->address, unwinder->memory, registers) : STEP_NO_RULE;
   if (step != STEP_NO_RULE) return step;
-  return keeps_frame_pointers(unwinder, place) ? follow_frame_pointer(unwinder, registers) : leave_signal_handler(unwinder, registers);
+  return keeps_frame_pointers(unwinder, place) ? follow_frame_pointer(unwinder, registers)
+                                               : leave_signal_handler(unwinder, registers);
 }
 
 // Old return addresses linger on a stack. Most give themselves away by calling some other function than the
@@ -125,7 +133,9 @@ static bool stands_trial(struct unwinder *unwinder, const struct place *running,
     // Most suspects are no address at all. Any other may be in code that is newer than our list of mappings.
     __typeof__(locator_find) *find = i == 0 && suspect ? locator_find : locator_find_code;
     if (!find(unwinder->locator, instruction_of(&caller), &place) || !place.executable) return false;
-    if ((place.image && cfi_is_signal_return(place.image, place.address)) || find_interrupted(unwinder, &caller)) return true;
+    if ((place.image && cfi_is_signal_return(place.image, place.address)) ||
+        find_interrupted(unwinder, &caller))
+      return true;
     // A compiler at run time rewrites its own return addresses when it throws code away or enters a function
     // midway.
     if (!arch_call_before(memory_code_reader(unwinder->memory), caller.values[REGISTER_PC], &callee) &&
@@ -158,7 +168,9 @@ static bool search_frame_record(struct unwinder *unwinder, const struct place *p
     struct registers supposed = *registers;
     supposed.values[REGISTER_FP] = lowest + into;
     supposed.known |= REGISTER_BIT(REGISTER_FP);
-    if (caller.sp_is_floor && measured && (caller = supposed, step_surely(unwinder, place, &caller) != STEP_TAKEN)) continue;
+    if (caller.sp_is_floor && measured &&
+        (caller = supposed, step_surely(unwinder, place, &caller) != STEP_TAKEN))
+      continue;
     if (!stands_trial(unwinder, place, caller, !measured || into > 0 || registers->sp_is_floor)) continue;
     *registers = supposed;
     return true;
@@ -203,17 +215,23 @@ static bool search_entry_pointer(struct unwinder *unwinder, const struct place *
   return false;
 }
 
-// Code with no call frame information may have made no record yet, or may never make one. Its link register then
-// leads to its caller; after a call of its own it leads back into such code.
-static bool return_through_link(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
-  struct registers caller = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC) | (registers->known & REGISTER_BIT(REGISTER_FP)), .sp_is_floor = true}, recorded;
+// Code with no call frame information may have made no record yet, or may never make one. Its link register
+// then leads to its caller; after a call of its own it leads back into such code.
+static bool return_through_link(struct unwinder *unwinder, const struct place *place,
+                                struct registers *registers) {
+  struct registers caller = {.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC) |
+                                      (registers->known & REGISTER_BIT(REGISTER_FP)),
+                             .sp_is_floor = true},
+                   recorded;
   caller.values[REGISTER_PC] = link_of(registers);
   caller.values[REGISTER_SP] = registers->values[REGISTER_SP];
   caller.values[REGISTER_FP] = registers->values[REGISTER_FP];
   struct place calling;
-  if (!caller.values[REGISTER_PC] || !locator_find(unwinder->locator, instruction_of(&caller), &calling) || !can_step_from(unwinder, &calling))
+  if (!caller.values[REGISTER_PC] || !locator_find(unwinder->locator, instruction_of(&caller), &calling) ||
+      !can_step_from(unwinder, &calling))
     return false;
-  if (return_through_record(unwinder, registers->values[REGISTER_FP], &recorded) && recorded.values[REGISTER_PC] == caller.values[REGISTER_PC])
+  if (return_through_record(unwinder, registers->values[REGISTER_FP], &recorded) &&
+      recorded.values[REGISTER_PC] == caller.values[REGISTER_PC])
     caller = recorded;
   if (!stands_trial(unwinder, place, caller, false)) return false;
   *registers = caller;
@@ -223,19 +241,23 @@ static bool return_through_link(struct unwinder *unwinder, const struct place *p
 // Whether a record so far above the stack pointer can be this function's.
 static bool fits_frame(struct unwinder *unwinder, uint64_t function, uint64_t above_sp) {
   struct code_reader reader = memory_code_reader(unwinder->memory);
-  return !above_sp || !function || arch_is_stub(reader, function) || arch_frame_size(reader, function) == above_sp;
+  return !above_sp || !function || arch_is_stub(reader, function) ||
+         arch_frame_size(reader, function) == above_sp;
 }
 
-// The kernel does not show a sleeping thread's link register. So where a function has not stored it, the walk goes
-// on from the nearest record. The function that made that record is a gap, unless it is of the same library.
-static bool search_nearest_record(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+// The kernel does not show a sleeping thread's link register. So where a function has not stored it, the walk
+// goes on from the nearest record. The function that made that record is a gap, unless it is of the same
+// library.
+static bool search_nearest_record(struct unwinder *unwinder, const struct place *place,
+                                  struct registers *registers) {
   uint64_t sp = registers->values[REGISTER_SP];
   for (uint64_t record = sp; record - sp < SEARCH_BYTES; record += WORD_BYTES) {
     struct registers caller;
     struct place calling;
     uint64_t callee;
     if (!return_through_record(unwinder, record, &caller)) return false;
-    if (caller.values[REGISTER_FP] <= record || !locator_find(unwinder->locator, instruction_of(&caller), &calling) || !calling.executable ||
+    if (caller.values[REGISTER_FP] <= record ||
+        !locator_find(unwinder->locator, instruction_of(&caller), &calling) || !calling.executable ||
         !arch_call_before(memory_code_reader(unwinder->memory), caller.values[REGISTER_PC], &callee) ||
         !fits_frame(unwinder, callee, record - sp) || !stands_trial(unwinder, place, caller, false))
       continue;
@@ -248,26 +270,30 @@ static bool search_nearest_record(struct unwinder *unwinder, const struct place 
 }
 
 // For a function that keeps no frame pointer, above one that has no call frame information.
-static bool search_stack_pointer(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+static bool search_stack_pointer(struct unwinder *unwinder, const struct place *place,
+                                 struct registers *registers) {
   for (uint64_t into = 0; into < SEARCH_BYTES; into += WORD_BYTES) {
     struct registers caller = *registers;
     caller.values[REGISTER_SP] += into;
     caller.sp_is_floor = false;
-    if (step_surely(unwinder, place, &caller) != STEP_TAKEN || !stands_trial(unwinder, place, caller, true)) continue;
+    if (step_surely(unwinder, place, &caller) != STEP_TAKEN || !stands_trial(unwinder, place, caller, true))
+      continue;
     *registers = caller;
     return true;
   }
   return false;
 }
 
-static bool search_by_rule(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
+static bool search_by_rule(struct unwinder *unwinder, const struct place *place,
+                           struct registers *registers) {
   if (!HAS_LINK_REGISTER) return search_entry_pointer(unwinder, place, registers);
   if (registers->sp_is_floor) return search_stack_pointer(unwinder, place, registers);
   return registers->interrupted && search_nearest_record(unwinder, place, registers);
 }
 
 static bool search_caller(struct unwinder *unwinder, const struct place *place, struct registers *registers) {
-  return return_through_link(unwinder, place, registers) || (has_rule(place) && search_by_rule(unwinder, place, registers)) ||
+  return return_through_link(unwinder, place, registers) ||
+         (has_rule(place) && search_by_rule(unwinder, place, registers)) ||
          search_return_address(unwinder, place, registers);
 }
 

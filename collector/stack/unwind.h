@@ -10,7 +10,7 @@
 
 struct machine_frame {
   uint64_t pc, sp, fp;
-  uint64_t link;  // the link register, if it is known; else 0
+  uint64_t link;     // the link register, if it is known; else 0
   uint64_t kept_at;  // where its callee has saved its registers, or 0
   bool interrupted;  // pc is the next instruction to run, not a return address
   bool chained;      // has no call frame information, and fp leads on to the caller, as in generated code

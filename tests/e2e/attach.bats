@@ -228,10 +228,11 @@ with_a_collector() {
   background "$BUILD/demo-server" >log
   TARGET=$PID
   eventually grep -q listening log
-  loopscope record -o trace -d 500ms -p "$TARGET"
-  holds '.processes[0].source == "probe" and (.loops[0] | .name == "shop" and .ticks > 50 and .phase_ns == null)'
-  loopscope record --force --budget off --ebpf -o trace -d 500ms -p "$TARGET"
-  holds '.processes[0].source == "ebpf" and .loops[0].phase_ns.poll > 0'
+  attach -p "$TARGET"
+  eventually holds '.processes[0].source == "probe" and (.loops[0] | .name == "shop" and .ticks > 50 and .phase_ns == null)'
+  detach
+  attach --ebpf -p "$TARGET"
+  eventually holds '.processes[0].source == "ebpf" and .loops[0].phase_ns.poll > 0'
 }
 
 @test "the documented capabilities are enough, for another user's process" {

@@ -137,6 +137,9 @@ Test(limits, paging) {
   expect_text(LIMIT(LIMIT_PAGING, FAULTS(0, 0), FAULTS(400, 300), FAULTS(900, 800)),
               "paging (900 major page faults, which took about 40% of the time)");
   expect_text(LIMIT(LIMIT_PAGING, FAULTS(0, 0), FAULTS(400, 10), FAULTS(900, 20)), "nothing");
+  expect_text(LIMIT(LIMIT_PAGING, FAULTS(0, 0), FAULTS(12000, 10), FAULTS(24000, 10)),
+              "paging (24000 major page faults, which took about 12% of the time)");
+  expect_text(LIMIT(LIMIT_PAGING, FAULTS(0, 0), FAULTS(12000, 0), FAULTS(24000, 0)), "nothing");
 }
 
 Test(limits, unsent_data_that_grows_but_not_one_large_reply) {

@@ -8,8 +8,8 @@
 enum { EVENT_MUTEX_EXCESS = 8 };
 enum { EVENT_REGISTERS = 33, EVENT_LARGEST_PAGE = 65536 };
 
-// The processor's own clock. Without the barrier it could be read ahead of taking a lock, and so seem earlier than
-// an event of the thread that gave the lock up.
+// The processor's own clock. Without the barrier it could be read ahead of taking a lock, and so seem earlier
+// than an event of the thread that gave the lock up.
 #define EVENT_COUNTER_CLOCKSOURCE "arch_sys_counter"
 #ifndef __bpf__
 static inline u64 event_counter(void) {

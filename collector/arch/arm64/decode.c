@@ -39,16 +39,22 @@ static void read_results(struct instruction *out, const cs_insn *decoded) {
 
 static void read_memory_operand(struct instruction *out, const cs_insn *decoded, int index) {
   const arm64_op_mem *memory = &operand(decoded, index)->mem;
-  bool moves_base = decoded->detail->arm64.writeback, moves_it_after = index + 1 < decoded->detail->arm64.op_count;
+  bool moves_base = decoded->detail->arm64.writeback,
+       moves_it_after = index + 1 < decoded->detail->arm64.op_count;
   if (moves_base) mark_written(out, memory->base);
   if (memory->index != ARM64_REG_INVALID || operand(decoded, 0)->type != ARM64_OP_REG) return;
   char last = decoded->mnemonic[strlen(decoded->mnemonic) - 1];
-  out->access_size = last == 'b' ? 1 : last == 'h' ? 2 : last == 'w' ? 4 : register_size(operand(decoded, 0)->reg);
+  out->access_size = last == 'b'   ? 1
+                     : last == 'h' ? 2
+                     : last == 'w' ? 4
+                                   : register_size(operand(decoded, 0)->reg);
   out->pair = index == 2;
   out->stores = starts_with(decoded, "st");
   out->base = register_number(memory->base);
   out->displacement = memory->disp;
   if (moves_base && !moves_it_after) out->destination = out->source = out->base;
+  out->fetches = decoded->id == ARM64_INS_LDR && out->access_size == WORD_BYTES && !moves_base;
+  if (out->fetches) out->destination = register_number(operand(decoded, 0)->reg);
   if (!out->stores && out->base == REGISTER_SP) out->kind = INSTRUCTION_RESTORE;
 }
 
@@ -58,13 +64,15 @@ static void read_move(struct instruction *out, const cs_insn *decoded) {
   if (count < 2 || to->type != ARM64_OP_REG || register_number(to->reg) == REGISTER_NONE) return;
   const cs_arm64_op *last = operand(decoded, count - 1);
   bool sums = (decoded->id == ARM64_INS_ADD || decoded->id == ARM64_INS_SUB) && last->type == ARM64_OP_IMM;
-  bool ors_zero = decoded->id == ARM64_INS_ORR && last->type == ARM64_OP_IMM && register_number(from->reg) == REGISTER_NONE;
+  bool ors_zero = decoded->id == ARM64_INS_ORR && last->type == ARM64_OP_IMM &&
+                  register_number(from->reg) == REGISTER_NONE;
   if (decoded->id == ARM64_INS_ADRP || decoded->id == ARM64_INS_ADR) {
     out->destination = register_number(to->reg);
     out->anchor = immediate(last);
     if (decoded->id == ARM64_INS_ADR) out->constant = out->anchor;
   } else if (sums || (decoded->id == ARM64_INS_MOV && from->type == ARM64_OP_REG)) {
-    if (sums) out->displacement = (int64_t)(decoded->id == ARM64_INS_SUB ? -immediate(last) : immediate(last));
+    if (sums)
+      out->displacement = (int64_t)(decoded->id == ARM64_INS_SUB ? -immediate(last) : immediate(last));
     if (register_size(to->reg) == 8) out->source = register_number(from->reg);
     if (out->source != REGISTER_NONE) out->destination = register_number(to->reg);
   } else if (ors_zero || (starts_with(decoded, "mov") && last->type == ARM64_OP_IMM)) {
@@ -79,7 +87,9 @@ static void read_move(struct instruction *out, const cs_insn *decoded) {
 static void read_branch(struct instruction *out, const cs_insn *decoded) {
   arm64_cc condition = decoded->detail->arm64.cc;
   out->target = branch_target(decoded);
-  out->redirectable = out->target && out->control != CONTROL_BRANCH;
+  if (decoded->id == ARM64_INS_BLR || decoded->id == ARM64_INS_BR)
+    out->source = register_number(operand(decoded, 0)->reg);
+  out->redirectable = out->source != REGISTER_NONE || (out->target && out->control != CONTROL_BRANCH);
   out->emulated = decoded->id != ARM64_INS_BRK;
   if (decoded->id == ARM64_INS_CBZ || condition == ARM64_CC_EQ) out->kind = INSTRUCTION_BRANCH_IF_ZERO;
   if (decoded->id == ARM64_INS_CBNZ || condition == ARM64_CC_NE) out->kind = INSTRUCTION_BRANCH_UNLESS_ZERO;
@@ -88,7 +98,8 @@ static void read_branch(struct instruction *out, const cs_insn *decoded) {
 // The instruction shortly before `out`, with no branch between, that last set a register; or NULL.
 static struct instruction *last_writer(struct instruction *first, struct instruction *out, unsigned reg) {
   if (register_number(reg) == REGISTER_NONE) return NULL;
-  for (struct instruction *each = out; each > first && out - each < LOOK_BACK && (--each)->control == CONTROL_NEXT;)
+  for (struct instruction *each = out;
+       each > first && out - each < LOOK_BACK && (--each)->control == CONTROL_NEXT;)
     if (each->written & REGISTER_BIT(register_number(reg))) return each;
   return NULL;
 }
@@ -117,9 +128,12 @@ static struct instruction digest(const cs_insn *decoded, const uint8_t *bytes) {
   uint32_t word;
   memcpy(&word, bytes, sizeof word);
   read_results(&out, decoded);
-  if (word == AUTHENTICATE_A || word == AUTHENTICATE_B) out.kind = INSTRUCTION_RESTORE;
-  else if (out.control != CONTROL_NEXT) read_branch(&out, decoded);
-  else read_move(&out, decoded);
+  if (word == AUTHENTICATE_A || word == AUTHENTICATE_B)
+    out.kind = INSTRUCTION_RESTORE;
+  else if (out.control != CONTROL_NEXT)
+    read_branch(&out, decoded);
+  else
+    read_move(&out, decoded);
   for (int index = 1; index < decoded->detail->arm64.op_count; index++)
     if (operand(decoded, index)->type == ARM64_OP_MEM) read_memory_operand(&out, decoded, index);
   return out;

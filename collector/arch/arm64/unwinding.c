@@ -49,7 +49,7 @@ static uint64_t allocation(const cs_insn *step) {
   if (step->id == ARM64_INS_SUB && has_operand(step, 0, REGISTER_SP) && last->type == ARM64_OP_IMM)
     return immediate(last);
   bool pushes = step->detail->arm64.writeback && last->type == ARM64_OP_MEM && last->mem.base == ARM64_REG_SP;
-  return pushes && last->mem.disp < 0 ? (uint64_t)-(int64_t)last->mem.disp : 0;
+  return pushes && last->mem.disp < 0 ? (uint64_t) - (int64_t)last->mem.disp : 0;
 }
 
 uint64_t arch_frame_size(struct code_reader reader, uint64_t function) {

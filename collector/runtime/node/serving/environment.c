@@ -41,7 +41,8 @@ void environments_free(struct environments *environments) {
 // A handle points to a slot, which the collector keeps up to date.
 static struct v8_object held_at(struct v8_heap *heap, uint64_t holder) {
   uint64_t slot = memory_word(heap->memory, holder);
-  return slot % 8 == 0 && slot >> ADDRESS_BITS == 0 ? v8_object_at(heap, memory_word(heap->memory, slot)) : V8_NOTHING;
+  return slot % 8 == 0 && slot >> ADDRESS_BITS == 0 ? v8_object_at(heap, memory_word(heap->memory, slot))
+                                                    : V8_NOTHING;
 }
 
 static struct v8_object timers_at(struct v8_heap *heap, uint64_t holder) {
@@ -58,7 +59,8 @@ static uint64_t holder_within(struct v8_heap *heap, uint64_t start, size_t size)
 
 static bool points_before(struct v8_heap *heap, uint64_t realm, uint64_t check) {
   uint64_t words[REALM_BYTES / 8];
-  if (realm % 8 || realm >> ADDRESS_BITS || !memory_read(heap->memory, realm, words, sizeof words)) return false;
+  if (realm % 8 || realm >> ADDRESS_BITS || !memory_read(heap->memory, realm, words, sizeof words))
+    return false;
   for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
     if (check - words[i] <= BEFORE_CHECK_BYTES) return true;
   return false;

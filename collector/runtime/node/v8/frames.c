@@ -95,13 +95,14 @@ static bool add_if_caller(struct v8_reader *reader, const struct machine_frame *
   return true;
 }
 
-// Code that has built no frame of its own leaves its compiled caller's return address in the link register, or near the
-// stack pointer.
+// Code that has built no frame of its own leaves its compiled caller's return address in the link register,
+// or near the stack pointer.
 static bool add_hidden_caller(struct v8_reader *reader, const struct machine_frame *machine,
                               struct v8_frame *frame) {
   if (machine->link && add_if_caller(reader, machine, machine->link, frame)) return true;
   uint64_t end = MIN(machine->fp + (uint64_t)SLOT_FUNCTION, machine->sp + FRAMELESS_SLOTS * WORD_BYTES);
-  for (uint64_t at = machine->sp, word; at < end && memory_stack_word(reader->heap.memory, at, &word); at += WORD_BYTES)
+  for (uint64_t at = machine->sp, word; at < end && memory_stack_word(reader->heap.memory, at, &word);
+       at += WORD_BYTES)
     if (add_if_caller(reader, machine, arch_return_address(word), frame)) return true;
   return false;
 }
