@@ -53,13 +53,17 @@ test-all:
 test-sanitize:
 	@G_SLICE=always-malloc tests/sanitized $(MAKE) SANITIZE=address,undefined test
 
-$(BUILD)/tests/ring-tsan: tests/tsan/ring.c probe/stream.c collector/source/ring_reader.c $(wildcard probe/*.h)
+$(BUILD)/tests/ring-tsan-relaxed: ORDERING := -U__ATOMIC_RELEASE -D__ATOMIC_RELEASE=__ATOMIC_RELAXED
+$(BUILD)/tests/ring-tsan $(BUILD)/tests/ring-tsan-relaxed: tests/tsan/ring.c probe/stream.c collector/source/ring_reader.c $(wildcard probe/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(INCLUDES) -O1 -g -fsanitize=thread -fno-strict-aliasing $(filter %.c,$^) -pthread -o $@
+	$(CC) $(LANGUAGE) $(INCLUDES) $(ORDERING) -O1 -g -fsanitize=thread -fno-strict-aliasing $(filter %.c,$^) -pthread -o $@
 
 # ThreadSanitizer cannot place itself among the random addresses of newer kernels.
-test-threads: $(BUILD)/tests/ring-tsan
+# It goes by C's own rules of ordering, so it sees what only a weakly ordered processor would get wrong. To show that it
+# does, the same code must fail once its releases order nothing.
+test-threads: $(BUILD)/tests/ring-tsan $(BUILD)/tests/ring-tsan-relaxed
 	TSAN_OPTIONS=halt_on_error=1 setarch --addr-no-randomize $<
+	TSAN_OPTIONS=halt_on_error=1 setarch --addr-no-randomize $<-relaxed 2>&1 | grep -m1 'data race'
 
 test-kernel:
 	@scripts/packages install build test kernel

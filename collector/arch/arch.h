@@ -58,8 +58,8 @@ uint64_t arch_return_address(uint64_t saved);
 uint64_t arch_interrupted_registers(struct code_reader reader, uint64_t pc, uint64_t sp);
 // Whether a call instruction ends at the address. *callee is its target, or 0 for an indirect call.
 bool arch_call_before(struct code_reader reader, uint64_t address, uint64_t *callee);
-// Whether the code begins by jumping through a pointer, as a PLT entry does.
-bool arch_is_stub(struct code_reader reader, uint64_t address);
+// If the code begins by jumping through a pointer, as a PLT entry does, where that pointer is; else 0.
+uint64_t arch_stub_slot(struct code_reader reader, uint64_t address);
 // How far below its frame pointer the prologue of a function leaves the stack pointer.
 uint64_t arch_frame_size(struct code_reader reader, uint64_t function);
 

@@ -139,6 +139,8 @@ static void read_option(struct reading *reading, const char *word) {
 static void read_commands(struct reading *outer, const char *text);
 
 static void read_word(struct reading *reading, const char *word) {
+  // As newer C libraries' system() and popen() write it.
+  if (reading->wants_commands && g_str_equal(word, "--")) return;
   const struct reading before = *reading;
   reading->after_option = reading->wants_commands = reading->wants_module = false;
   // Among a wrapper's options, only a program that is known can be told from their values.

@@ -19,7 +19,6 @@ spec:
       automountServiceAccountToken: false
       nodeSelector:
         kubernetes.io/os: linux
-        kubernetes.io/arch: amd64
       containers:
         - name: loopscope
           image: loopscope:0.1.0

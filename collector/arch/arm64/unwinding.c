@@ -32,15 +32,19 @@ bool arch_call_before(struct code_reader reader, uint64_t address, uint64_t *cal
   return true;
 }
 
-// The linker's stubs, for the PLT and for calls that are out of reach, jump through these two registers.
-bool arch_is_stub(struct code_reader reader, uint64_t address) {
-  enum { LONGEST_STUB = 6, REGISTER_IP0 = 16, REGISTER_IP1 };
+// A PLT entry finds its slot from x16, and jumps through x17.
+uint64_t arch_stub_slot(struct code_reader reader, uint64_t address) {
+  enum { LONGEST_STUB = 6, REGISTER_SLOT = 16, REGISTER_TARGET };
+  uint64_t slot = 0;
   const cs_insn *step;
   for (int i = 0; i < LONGEST_STUB && (step = decode(reader, address)); i++, address += INSTRUCTION_BYTES) {
-    bool theirs = has_operand(step, 0, REGISTER_IP0) || has_operand(step, 0, REGISTER_IP1);
-    if (control_of(step) != CONTROL_NEXT) return theirs && step->id == ARM64_INS_BR;
+    if (control_of(step) != CONTROL_NEXT)
+      return step->id == ARM64_INS_BR && has_operand(step, 0, REGISTER_TARGET) ? slot : 0;
+    if (step->id == ARM64_INS_ADRP && has_operand(step, 0, REGISTER_SLOT)) slot = immediate(operand(step, 1));
+    if (step->id == ARM64_INS_LDR && slot && operand(step, 1)->type == ARM64_OP_MEM)
+      slot += (uint64_t)operand(step, 1)->mem.disp;
   }
-  return false;
+  return 0;
 }
 
 // How much an instruction takes from the stack pointer.

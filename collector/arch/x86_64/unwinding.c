@@ -40,10 +40,11 @@ bool arch_call_before(struct code_reader reader, uint64_t address, uint64_t *cal
   return false;
 }
 
-bool arch_is_stub(struct code_reader reader, uint64_t address) {
+uint64_t arch_stub_slot(struct code_reader reader, uint64_t address) {
   const cs_insn *first = decode(reader, address, SIZE_MAX);
   if (first && first->id == X86_INS_ENDBR64) first = decode(reader, address + first->size, SIZE_MAX);
-  return first && first->id == X86_INS_JMP && operand(first, 0)->type == X86_OP_MEM;
+  bool jumps = first && first->id == X86_INS_JMP && operand(first, 0)->type == X86_OP_MEM;
+  return jumps ? first->address + first->size + (uint64_t)operand(first, 0)->mem.disp : 0;
 }
 
 uint64_t arch_frame_size(struct code_reader reader, uint64_t function) {

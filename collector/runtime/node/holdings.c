@@ -1,5 +1,6 @@
 #include "collector/runtime/node/holdings.h"
 
+#include "collector/libuv/layout.h"
 #include "collector/runtime/node/interpreter.h"
 #include "collector/runtime/node/reader.h"
 #include "collector/runtime/node/serving/timers.h"
@@ -26,9 +27,11 @@ static void answer_usage(void *data, struct walk *walk, void *context) {
   struct node_reader *reader = data;
   struct question *question = context;
   struct v8_heap *heap = begin_question(reader, walk);
-  question->answered =
-      heap &&
-      v8_usage_read(heap, environment_timers(reader->environments, heap, question->address), question->usage);
+  if (!heap) return;
+  struct proc *proc = memory_proc(heap->memory);
+  uint64_t loop = question->address;
+  question->answered = v8_usage_read(heap, environment_timers(reader->environments, heap, loop),
+                                     SHIFTED(loop) - loop, question->usage);
 }
 
 bool node_heap_usage(struct stack_walker *walker, uint64_t loop, struct v8_usage *usage) {

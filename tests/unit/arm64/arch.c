@@ -87,7 +87,8 @@ Test(arch, unwinding_reads_calls_stubs_and_prologues) {
   cr_expect(arch_call_before(OWN, (uint64_t)branches + 12, &callee) && callee == (uint64_t)branches);
   cr_expect(arch_call_before(OWN, (uint64_t)branches + 16, &callee) && !callee);
   cr_expect_not(arch_call_before(OWN, (uint64_t)branches + 20, &callee));
-  cr_expect(arch_is_stub(OWN, (uint64_t)stub) && !arch_is_stub(OWN, (uint64_t)record_last));
+  cr_expect_eq(arch_stub_slot(OWN, (uint64_t)stub), ((uint64_t)stub & -4096) + 8);
+  cr_expect_eq(arch_stub_slot(OWN, (uint64_t)record_last), 0);
   cr_expect_eq(arch_frame_size(OWN, (uint64_t)record_first), 3 * 4096 + 48);
   cr_expect_eq(arch_frame_size(OWN, (uint64_t)record_last), 48);
 }

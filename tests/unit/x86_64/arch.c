@@ -79,7 +79,8 @@ Test(arch, unwinding_reads_calls_stubs_and_prologues) {
   uint64_t callee;
   cr_expect(arch_call_before(READER("\xe8\x10\x00\x00\x00"), START + 5, &callee) && callee == START + 0x15);
   cr_expect_not(arch_call_before(READER(NOPS), START + 8, &callee));
-  cr_expect(arch_is_stub(READER("\xf3\x0f\x1e\xfa\xff\x25\x00\x00\x00\x00" NOPS), START));
+  cr_expect_eq(arch_stub_slot(READER("\xf3\x0f\x1e\xfa\xff\x25\x20\x00\x00\x00" NOPS), START),
+               START + 10 + 0x20);
   // push rbp; mov rbp, rsp; push rbx; sub rsp, 40; ret
   cr_expect_eq(arch_frame_size(READER("\x55\x48\x89\xe5\x53\x48\x83\xec\x28\xc3" NOPS), START), 48);
 }

@@ -5,6 +5,8 @@
 
 // Every space begins alike.
 enum { SPACE_HEAP = 8, SPACE_ID = 16, SPACE_COMMITTED = 24 };
+// Until this version, the young space has a mutex of the C library's before its capacity.
+enum { OWN_MUTEX_VERSION = 1300 };
 // The young generation is two halves, and as much again for large objects.
 enum { YOUNG_PARTS = 3 };
 
@@ -51,7 +53,8 @@ static bool add_space(struct memory *memory, const struct counters *counters, ui
   return true;
 }
 
-bool v8_usage_read(struct v8_heap *heap, struct v8_object function, struct v8_usage *usage) {
+bool v8_usage_read(struct v8_heap *heap, struct v8_object function, uint64_t mutex_excess,
+                   struct v8_usage *usage) {
   const struct counters *counters = VERSIONS;
   while (counters->version != heap->layout->version)
     if (++counters == VERSIONS + G_N_ELEMENTS(VERSIONS)) return false;
@@ -62,7 +65,9 @@ bool v8_usage_read(struct v8_heap *heap, struct v8_object function, struct v8_us
   if (old_limit < PAGE_BYTES || old_limit > MAX_HEAP_BYTES || half_limit > MAX_HEAP_BYTES) return false;
   *usage = (struct v8_usage){.limit_bytes = (int64_t)(old_limit + YOUNG_PARTS * half_limit),
                              .old_limit_bytes = (int64_t)old_limit};
+  struct counters shifted = *counters;
+  if (counters->version < OWN_MUTEX_VERSION) shifted.young_capacity += (uint16_t)mutex_excess;
   for (uint32_t id = 0; counters->kinds[id]; id++)
-    if (!add_space(memory, counters, owner, id, usage)) return false;
+    if (!add_space(memory, &shifted, owner, id, usage)) return false;
   return true;
 }

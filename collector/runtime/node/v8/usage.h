@@ -10,4 +10,6 @@ struct v8_usage {
 };
 
 // Of the heap that a function is in. False for a V8 that keeps its counters elsewhere.
-bool v8_usage_read(struct v8_heap *heap, struct v8_object function, struct v8_usage *usage);
+// `mutex_excess` is what the process's mutexes have over 40 bytes.
+bool v8_usage_read(struct v8_heap *heap, struct v8_object function, uint64_t mutex_excess,
+                   struct v8_usage *usage);
