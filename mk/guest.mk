@@ -17,7 +17,7 @@ test-arm64:
 	@scripts/packages install build cross-arm64 guest-arm64
 	@$(MAKE) -s all node_modules/.package-lock.json $(GUESTS:%=build-arm64/guest/%/root.ext4)
 	@$(MAKE) -s ARCH=arm64 BUILD=build-arm64 WERROR=1 test-build
-	GUEST_NODES="$(GUEST_NODES)" UNIT_TESTS='$(UNIT_TESTS)' tests/guest/run "$(GUESTS)" --marked $(GUEST_MARK) $(ONLY)
+	GUEST_NODES="$(GUEST_NODES)" tests/guest/run "$(GUESTS)" --marked $(GUEST_MARK) $(ONLY)
 
 test-arm64-short:
-	@$(MAKE) test-arm64 $(if $(THOROUGH),,GUESTS=trixie GUEST_MARK=arm64-short UNIT_TESTS='@(arch|libuv_layout|clock|image)/*')
+	@$(MAKE) test-arm64 $(if $(THOROUGH),,GUESTS=trixie GUEST_MARK=arm64-short)

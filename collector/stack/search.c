@@ -136,7 +136,8 @@ static bool fits_frame(struct unwinder *unwinder, uint64_t function, uint64_t ab
          arch_frame_size(reader, function) == above_sp;
 }
 
-// Where a function's one call of the running function returns to; 0 if it has none, or several.
+// Where a function's one call of the running function returns to; 0 if it has none, or several. Any of
+// several will do in an interpreter, whose frames show no line.
 static uint64_t find_only_call(struct unwinder *unwinder, uint64_t function, const struct place *running,
                                uint64_t pc) {
   struct code_reader reader = memory_code_reader(unwinder->memory);
@@ -151,7 +152,7 @@ static uint64_t find_only_call(struct unwinder *unwinder, uint64_t function, con
     if (!arch_call_before(reader, site, &callee) ||
         (callee != wanted && memory_word(unwinder->memory, arch_stub_slot(reader, callee)) != wanted))
       continue;
-    if (found) return 0;
+    if (found && place.image != locator_interpreter(unwinder->locator)) return 0;
     found = site;
   }
   return found;

@@ -50,7 +50,7 @@ static enum step leave_signal_handler(struct unwinder *unwinder, struct register
 
 // Older C libraries give a program's first function no rule.
 static bool begins_program(const struct place *place) {
-  enum { FIRST_FUNCTION_BYTES = 64 };
+  enum { FIRST_FUNCTION_BYTES = 96 };
   GElf_Ehdr header;
   return place->image && gelf_getehdr(image_elf(place->image), &header) && header.e_entry &&
          place->address - header.e_entry < FIRST_FUNCTION_BYTES;

@@ -218,7 +218,8 @@ loses_events() {
   local status=0
   detach || status=$?
   ((status == $2))
-  holds '.findings == [] and (.loops[0] | .lag_ns.max < 3e8 and .idle_ns < 3e8)'
+  # A flood that lasts two seconds really is spinning.
+  holds 'all(.findings[]; .cause == "spinning") and (.loops[0] | .lag_ns.max < 3e8 and .idle_ns < 3e8)'
 }
 
 launch_flood() {

@@ -4,41 +4,27 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
 #include "collector/libuv/sites.h"
+#include "collector/proc/proc.h"
 
-static int open_in_proc(const char *pid, const char *name) {
-  g_autofree char *path = g_strdup_printf("/proc/%s/%s", pid, name);
-  return open(path, O_RDONLY);
-}
-
-// How far the program was moved when it was loaded.
-static uint64_t load_bias(const char *pid, struct image *image) {
-  GElf_Ehdr header;
-  Elf64_auxv_t pair = {0};
-  int vector = open_in_proc(pid, "auxv");
-  while (read(vector, &pair, sizeof pair) == sizeof pair && pair.a_type != AT_ENTRY) continue;
-  close(vector);
-  return gelf_getehdr(image_elf(image), &header) ? pair.a_un.a_val - header.e_entry : 0;
-}
-
-static const char *compare(const char *pid, struct image *image) {
-  const struct libuv *libuv = libuv_of_image(image);
-  if (!libuv || !libuv->site_count) return "no site was found in the program";
-  uint64_t bias = load_bias(pid, image);
-  int memory = open_in_proc(pid, "mem");
-  const char *fault = NULL;
-  for (const struct site *site = libuv->sites; !fault && site < libuv->sites + libuv->site_count; site++) {
-    uint8_t bytes[sizeof site->bytes];
-    if (pread(memory, bytes, site->size, (off_t)(site->address + bias)) != site->size)
-      fault = "a site cannot be read";
-    else if (memcmp(bytes, site->bytes, site->size) != 0)
-      fault = "a site has been changed";
+static const char *compare(struct proc *proc) {
+  size_t count;
+  const struct mapping *mappings = proc_mappings(proc, &count);
+  for (size_t index = 0; index < count; index++) {
+    uint64_t bias;
+    struct image *image =
+        mappings[index].executable ? proc_image_at(proc, mappings[index].start, &bias) : NULL;
+    const struct libuv *libuv = image ? libuv_of_image(image) : NULL;
+    if (!libuv || !libuv->site_count) continue;
+    for (const struct site *site = libuv->sites; site < libuv->sites + libuv->site_count; site++) {
+      uint8_t bytes[sizeof site->bytes];
+      if (!proc_read(proc, site->address + bias, bytes, site->size)) return "a site cannot be read";
+      if (memcmp(bytes, site->bytes, site->size) != 0) return "a site has been changed";
+    }
+    return NULL;
   }
-  close(memory);
-  return fault;
+  return "no site was found in the program";
 }
 
 static void print_sites(const struct libuv *libuv) {
@@ -53,9 +39,8 @@ static void print_sites(const struct libuv *libuv) {
 
 int main(int argc, char **argv) {
   if (argc == 3 && strcmp(argv[1], "--compare") == 0) {
-    struct image *image = image_open(open_in_proc(argv[2], "exe"));
-    const char *fault = image ? compare(argv[2], image) : "the program cannot be opened";
-    if (image) image_close(image);
+    g_autoptr(proc_t) proc = proc_open(atoi(argv[2]), NULL);
+    const char *fault = proc ? compare(proc) : "the program cannot be opened";
     if (fault) puts(fault);
     return fault != NULL;
   }

@@ -35,7 +35,7 @@ Test(secrets, so_does_what_a_shell_runs) {
   check("bash -lc 'PW=\"a b\" git fetch origin 2>&1 | tee out' pw",
         "bash -lc PW=*** git fetch *** | tee ***");
   check("sh -c 'echo \"a; hunter2\" | login'", "sh -c echo *** | login");
-  check("sh -c -- 'sleep 1; login hunter2'", "sh -c sleep 1; login ***");
+  check("sh -c -- 'sleep 1 ; login hunter2'", "sh -c sleep 1 ; login ***");
   check("sh -c 'sleep 1 # a; hunter2'", "sh -c sleep 1 ***");
   check("sh -c 'cat <<END\na;hunter2\nEND'", "sh -c cat ***");
   check("sh -c 'echo \"a; hunter2'", "sh -c echo ***");

@@ -11,7 +11,8 @@ enum { OWN_MUTEX_VERSION = 1300 };
 enum { YOUNG_PARTS = 3 };
 
 // V8 exports none of this, so each row was read from that version's Heap::MaxReserved and its spaces'
-// SizeOfObjects. Where there are two offsets, the first leads to a record that the second is in.
+// SizeOfObjects. Where there are two offsets, the first leads to a record that the second is in. A version
+// has a second row where processors differ.
 static const struct counters {
   int32_t version;
   uint16_t page_heap[2], old_limit[2], half_limit, spaces;
@@ -24,6 +25,7 @@ static const struct counters {
     {1204, {0, 0x18}, {0, 0x48}, 0x30, 0x138, "-yoo-oYll-l", 0x70, 0x60, 0xc8},
     {1306, {0x8, 0x40}, {0, 0x50}, 0x30, 0x160, "-yoo-o-Yll--l", 0x78, 0x68, 0xb8},
     {1406, {0x8, 0x40}, {0x7c8, 0x30}, 0x20, 0x118, "-yoo-o-Yll--l", 0x68, 0x58, 0x98},
+    {1406, {0x8, 0x40}, {0x7b8, 0x30}, 0x20, 0x118, "-yoo-o-Yll--l", 0x68, 0x58, 0x98},
 };
 
 static uint64_t word_through(struct memory *memory, uint64_t address, const uint16_t offsets[2]) {
@@ -53,12 +55,8 @@ static bool add_space(struct memory *memory, const struct counters *counters, ui
   return true;
 }
 
-bool v8_usage_read(struct v8_heap *heap, struct v8_object function, uint64_t mutex_excess,
-                   struct v8_usage *usage) {
-  const struct counters *counters = VERSIONS;
-  while (counters->version != heap->layout->version)
-    if (++counters == VERSIONS + G_N_ELEMENTS(VERSIONS)) return false;
-  struct memory *memory = heap->memory;
+static bool read_by(const struct counters *counters, struct memory *memory, struct v8_object function,
+                    uint64_t mutex_excess, struct v8_usage *usage) {
   uint64_t owner = word_through(memory, function.address & ~(PAGE_BYTES - 1), counters->page_heap);
   uint64_t old_limit = word_through(memory, owner, counters->old_limit);
   uint64_t half_limit = memory_word(memory, owner + counters->half_limit);
@@ -70,4 +68,12 @@ bool v8_usage_read(struct v8_heap *heap, struct v8_object function, uint64_t mut
   for (uint32_t id = 0; counters->kinds[id]; id++)
     if (!add_space(memory, &shifted, owner, id, usage)) return false;
   return true;
+}
+
+bool v8_usage_read(struct v8_heap *heap, struct v8_object function, uint64_t mutex_excess,
+                   struct v8_usage *usage) {
+  for (const struct counters *row = VERSIONS; row < VERSIONS + G_N_ELEMENTS(VERSIONS); row++)
+    if (row->version == heap->layout->version && read_by(row, heap->memory, function, mutex_excess, usage))
+      return true;
+  return false;
 }
