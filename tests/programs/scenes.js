@@ -7,6 +7,9 @@ const { setImmediate: immediate, setTimeout: sleep } = require('node:timers/prom
 const { promisify } = require('node:util');
 const { Worker, isMainThread, workerData } = require('node:worker_threads');
 
+// On a slow machine with one core, the tracer's first look would be most of a short stall.
+const SLOWNESS = Number(process.env.SLOWNESS ?? 1);
+
 const now = () => Number(process.hrtime.bigint());
 const tell = (facts) => fs.writeFileSync('facts.json', JSON.stringify(facts));
 
@@ -46,7 +49,7 @@ const scenes = {
     const burnt = {};
     const within = async (phase, schedule) => {
       await sleep(30);
-      await new Promise((resolve) => schedule(() => resolve((burnt[phase] = { from: now(), ns: burn(100), to: now() }))));
+      await new Promise((resolve) => schedule(() => resolve((burnt[phase] = { from: now(), ns: burn(100 * SLOWNESS), to: now() }))));
     };
     await within('timers', setTimeout);
     await within('poll', (callback) => fs.stat('.', callback));
