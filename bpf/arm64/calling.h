@@ -21,9 +21,8 @@ struct pt_regs {
 #define STACK_POINTER(registers) ((registers)->sp)
 
 // By its number in an instruction.
-#define EACH_SAVED_REGISTER(X)                                                                    \
-  X(19, regs[19])                                                                                 \
-  X(20, regs[20])                                                                                 \
-  X(21, regs[21])                                                                                 \
-  X(22, regs[22]) X(23, regs[23]) X(24, regs[24]) X(25, regs[25]) X(26, regs[26]) X(27, regs[27]) \
-      X(28, regs[28]) X(29, regs[29])
+// clang-format off
+#define EACH_SAVED_REGISTER(X) \
+  X(19, regs[19]) X(20, regs[20]) X(21, regs[21]) X(22, regs[22]) X(23, regs[23]) X(24, regs[24]) \
+  X(25, regs[25]) X(26, regs[26]) X(27, regs[27]) X(28, regs[28]) X(29, regs[29])
+// clang-format on

@@ -8,7 +8,7 @@
 
 Test(libuv_layout, offsets_are_those_of_uv_h) {
   size_t shift = sizeof(uv_mutex_t) - 40;
-  cr_expect(shift == 0 || shift == EVENT_MUTEX_EXCESS);
+  cr_expect_eq(shift, EVENT_MUTEX_EXCESS);
   AT(uv_loop_t, active_handles, UV_LOOP_HANDLES);
   AT(uv_loop_t, handle_queue, UV_LOOP_HANDLE_QUEUE);
   AT(uv_loop_t, active_reqs, UV_LOOP_REQUESTS);
