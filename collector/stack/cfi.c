@@ -7,15 +7,57 @@
 #define MAX_CACHED_RULES 2048
 #define MAX_OPERANDS 16
 
+// Nearly every register is either not mentioned or saved at a distance from the frame's address. Those two
+// cases are worked out once.
+struct rule {
+  Dwarf_Frame *frame;
+  register_set mentioned, saved;
+  int32_t distances[REGISTER_COUNT];
+};
+
 struct rules {
   Dwarf_CFI *cfi;
-  GHashTable *by_address;  // of Dwarf_Frame, or NULL where there is none
+  GHashTable *by_address;  // of struct rule, or NULL where there is none
 };
+
+// libdw's expression for a register of the caller, which may point into `storage`.
+struct expression {
+  Dwarf_Op storage[3], *ops;
+  size_t count;
+};
+
+static bool expression_of(Dwarf_Frame *frame, int number, struct expression *expression) {
+  return dwarf_frame_register(frame, number == REGISTER_PC ? REGISTER_RETURN_ADDRESS : number,
+                              expression->storage, &expression->ops, &expression->count) == 0;
+}
+
+static struct rule *rule_new(Dwarf_Frame *frame) {
+  struct rule *rule = g_new0(struct rule, 1);
+  rule->frame = frame;
+  for (int number = 0; number < REGISTER_COUNT; number++) {
+    struct expression where;
+    if (!expression_of(frame, number, &where) || where.count == 0) continue;
+    rule->mentioned |= REGISTER_BIT(number);
+    if (where.count != 2 || where.ops[0].atom != DW_OP_call_frame_cfa ||
+        where.ops[1].atom != DW_OP_plus_uconst)
+      continue;
+    rule->distances[number] = (int32_t)where.ops[1].number;
+    if (rule->distances[number] == (int64_t)where.ops[1].number) rule->saved |= REGISTER_BIT(number);
+  }
+  return rule;
+}
+
+static void rule_free(void *data) {
+  struct rule *rule = data;
+  if (rule) free(rule->frame);
+  g_free(rule);
+}
 
 static void *rules_new(struct image *image, void *context) {
   (void)context;
   struct rules *rules = g_new(struct rules, 1);
-  *rules = (struct rules){dwarf_getcfi_elf(image_elf(image)), g_hash_table_new_full(NULL, NULL, NULL, free)};
+  *rules =
+      (struct rules){dwarf_getcfi_elf(image_elf(image)), g_hash_table_new_full(NULL, NULL, NULL, rule_free)};
   return rules;
 }
 
@@ -26,13 +68,14 @@ static void rules_free(void *data) {
   g_free(rules);
 }
 
-static Dwarf_Frame *rule_at(struct image *image, uint64_t address) {
+static const struct rule *rule_at(struct image *image, uint64_t address) {
   struct rules *rules = image_attachment(image, rules_new, NULL, rules_free);
-  Dwarf_Frame *rule = NULL;
+  struct rule *rule = NULL;
   if (g_hash_table_lookup_extended(rules->by_address, GSIZE_TO_POINTER(address), NULL, (void **)&rule))
     return rule;
   if (g_hash_table_size(rules->by_address) >= MAX_CACHED_RULES) g_hash_table_remove_all(rules->by_address);
-  if (dwarf_cfi_addrframe(rules->cfi, address, &rule) != 0) rule = NULL;
+  Dwarf_Frame *frame;
+  rule = dwarf_cfi_addrframe(rules->cfi, address, &frame) == 0 ? rule_new(frame) : NULL;
   g_hash_table_insert(rules->by_address, GSIZE_TO_POINTER(address), rule);
   return rule;
 }
@@ -42,9 +85,9 @@ bool cfi_covers(struct image *image, uint64_t address) {
 }
 
 bool cfi_is_signal_return(struct image *image, uint64_t address) {
-  Dwarf_Frame *rule = rule_at(image, address);
+  const struct rule *rule = rule_at(image, address);
   bool signal = false;
-  return rule && dwarf_frame_info(rule, NULL, NULL, &signal) >= 0 && signal;
+  return rule && dwarf_frame_info(rule->frame, NULL, NULL, &signal) >= 0 && signal;
 }
 
 // libdw decodes expressions but leaves running them to its caller.
@@ -137,16 +180,21 @@ static bool evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count,
   return machine->depth > 0;
 }
 
+// The address of the caller's register, or its value if the machine then says so.
+static bool locate(struct machine *machine, const struct rule *rule, int number, uint64_t *result) {
+  struct expression where;
+  if (!(rule->saved & REGISTER_BIT(number)))
+    return expression_of(rule->frame, number, &where) && evaluate(machine, where.ops, where.count, result);
+  machine->is_value = false;
+  *result = machine->frame_address + (uint64_t)(int64_t)rule->distances[number];
+  return true;
+}
+
 // False if the rule says nothing of the register.
-static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, struct registers *caller) {
-  Dwarf_Op storage[3], *ops;
-  size_t count;
-  if (dwarf_frame_register(rule, number == REGISTER_PC ? REGISTER_RETURN_ADDRESS : number, storage, &ops,
-                           &count) != 0 ||
-      count == 0)
-    return false;
+static bool recover(struct machine *machine, const struct rule *rule, int number, struct registers *caller) {
+  if (!(rule->mentioned & REGISTER_BIT(number))) return false;
   uint64_t result;
-  bool found = evaluate(machine, ops, count, &result);
+  bool found = locate(machine, rule, number, &result);
   if (found && !machine->is_value) {
     if (HAS_LINK_REGISTER && number == REGISTER_FP) caller->kept_at = result + FRAME_RECORD_BYTES;
     // In an epilogue the rule still names the slot that the register has already been popped from.
@@ -162,28 +210,25 @@ static bool recover(struct machine *machine, Dwarf_Frame *rule, int number, stru
 }
 
 // Whether the function has left its return address in the link register.
-static bool keeps_link(Dwarf_Frame *rule) {
-  Dwarf_Op storage[3], *ops;
-  size_t count;
-  return HAS_LINK_REGISTER &&
-         dwarf_frame_register(rule, REGISTER_RETURN_ADDRESS, storage, &ops, &count) == 0 && !ops;
+static bool keeps_link(const struct rule *rule) {
+  struct expression where;
+  return HAS_LINK_REGISTER && expression_of(rule->frame, REGISTER_PC, &where) && !where.ops;
 }
 
 enum step cfi_settle(struct image *image, uint64_t address, struct memory *memory,
                      struct registers *registers) {
-  Dwarf_Frame *rule = rule_at(image, address);
-  Dwarf_Op storage[3], *ops;
+  const struct rule *rule = rule_at(image, address);
+  Dwarf_Op *ops;
   size_t count;
   // From a frame address and a stack pointer of 0, the rules give offsets.
   struct registers origin = {.known = REGISTER_BIT(REGISTER_SP)};
   struct machine machine = {.memory = memory, .registers = &origin};
   uint64_t record, size;
-  if (!rule || dwarf_frame_cfa(rule, &ops, &count) != 0) return STEP_NO_RULE;
+  if (!rule || dwarf_frame_cfa(rule->frame, &ops, &count) != 0) return STEP_NO_RULE;
   // A rule that needs another register needs no stack pointer.
   if (!evaluate(&machine, ops, count, &size)) return machine.lacks_register ? STEP_TAKEN : STEP_FAILED;
-  if (!(registers->known & REGISTER_BIT(REGISTER_FP)) ||
-      dwarf_frame_register(rule, REGISTER_FP, storage, &ops, &count) != 0 ||
-      !evaluate(&machine, ops, count, &record) || machine.is_value)
+  if (!(registers->known & REGISTER_BIT(REGISTER_FP)) || !locate(&machine, rule, REGISTER_FP, &record) ||
+      machine.is_value)
     return STEP_NEEDS_REGISTER;
   uint64_t sp = registers->values[REGISTER_FP] - record - size;
   if (sp < registers->values[REGISTER_SP]) return STEP_FAILED;
@@ -194,12 +239,12 @@ enum step cfi_settle(struct image *image, uint64_t address, struct memory *memor
 
 enum step cfi_step(struct image *image, uint64_t address, struct memory *memory,
                    struct registers *registers) {
-  Dwarf_Frame *rule = rule_at(image, address);
+  const struct rule *rule = rule_at(image, address);
   struct registers caller = *registers;
   Dwarf_Op *ops;
   size_t count;
-  if (!rule || dwarf_frame_info(rule, NULL, NULL, &caller.interrupted) != REGISTER_RETURN_ADDRESS ||
-      dwarf_frame_cfa(rule, &ops, &count) != 0)
+  if (!rule || dwarf_frame_info(rule->frame, NULL, NULL, &caller.interrupted) != REGISTER_RETURN_ADDRESS ||
+      dwarf_frame_cfa(rule->frame, &ops, &count) != 0)
     return STEP_NO_RULE;
   struct machine machine = {.memory = memory, .registers = registers};
   if (!evaluate(&machine, ops, count, &machine.frame_address))

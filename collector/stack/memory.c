@@ -61,20 +61,28 @@ static bool read_target(struct memory *memory, uint64_t address, void *buffer, s
   return proc_read(memory->proc, address, buffer, size);
 }
 
-static const uint8_t *block_at(struct memory *memory, uint64_t number) {
+static uint16_t fill_block(struct memory *memory, uint64_t number) {
+  if (memory->filled == BLOCK_COUNT) memory->filled = 0;
+  uint16_t index = (uint16_t)memory->filled++;
+  memory->numbers[index] = number;
+  memory->readable[index] = read_target(memory, number * BLOCK_BYTES, memory->blocks[index], BLOCK_BYTES);
+  return index;
+}
+
+static inline const uint8_t *block_at(struct memory *memory, uint64_t number) {
   uint16_t *slot = &memory->slots[number % BLOCK_COUNT];
-  if (*slot >= memory->filled || memory->numbers[*slot] != number) {
-    if (memory->filled == BLOCK_COUNT) memory->filled = 0;
-    *slot = (uint16_t)memory->filled++;
-    memory->numbers[*slot] = number;
-    memory->readable[*slot] = read_target(memory, number * BLOCK_BYTES, memory->blocks[*slot], BLOCK_BYTES);
-  }
+  if (*slot >= memory->filled || memory->numbers[*slot] != number) *slot = fill_block(memory, number);
   return memory->readable[*slot] ? memory->blocks[*slot] : NULL;
 }
 
-bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size) {
+static bool allow_read(struct memory *memory, uint64_t address, size_t size) {
   if (memory->ration < 0 || size > RATION_BYTES || address < BLOCK_BYTES) return false;
   memory->ration -= (int64_t)size + CALL_COST;
+  return true;
+}
+
+bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size) {
+  if (!allow_read(memory, address, size)) return false;
   if (size > BLOCK_BYTES) return read_target(memory, address, buffer, size);
   for (size_t done = 0; done < size;) {
     const uint8_t *block = block_at(memory, (address + done) / BLOCK_BYTES);
@@ -88,8 +96,13 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
 }
 
 uint64_t memory_word(struct memory *memory, uint64_t address) {
-  uint64_t word = 0;
-  return memory_read(memory, address, &word, sizeof word) ? word : 0;
+  uint64_t word = 0, into = address % BLOCK_BYTES;
+  if (into > BLOCK_BYTES - sizeof word) return memory_read(memory, address, &word, sizeof word) ? word : 0;
+  // Nearly every read is of one word inside one block.
+  const uint8_t *block =
+      allow_read(memory, address, sizeof word) ? block_at(memory, address / BLOCK_BYTES) : NULL;
+  if (block) memcpy(&word, block + into, sizeof word);
+  return word;
 }
 
 bool memory_stack_word(struct memory *memory, uint64_t address, uint64_t *word) {

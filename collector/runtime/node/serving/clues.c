@@ -53,11 +53,17 @@ static void add_request(struct clues *clues, const struct http_request *request)
     clues->requests[clues->count++] = *request;
 }
 
+static bool add_if_passed_before(struct clues *clues, uint64_t word) {
+  const struct passed_request *passed = &clues->passed[clues->passed[0].word != word];
+  if (passed->word == word) add_request(clues, &passed->request);
+  return passed->word == word;
+}
+
 // Most arguments are the same few long-lived objects, such as a server and its routers, which need one look
 // only.
 void clues_from_arguments(struct clues *clues, uint64_t function, const uint64_t *words, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (!v8_is_pointer(words[i]) ||
+    if (!v8_is_pointer(words[i]) || add_if_passed_before(clues, words[i]) ||
         v8_recall(clues->heap, V8_NOTE_ARGUMENT, function + i, words[i]) != V8_NO_NOTE)
       continue;
     struct v8_object object = v8_object_at(clues->heap, words[i]);
@@ -68,8 +74,12 @@ void clues_from_arguments(struct clues *clues, uint64_t function, const uint64_t
     }
     struct http_request request;
     bool beside = role == KNOWN_HTTP2_STREAM && i + 1 < count;
-    if (http_request_in(clues->heap, object, v8_object_at(clues->heap, beside ? words[i + 1] : 0), &request))
-      add_request(clues, &request);
+    if (!http_request_in(clues->heap, object, v8_object_at(clues->heap, beside ? words[i + 1] : 0), &request))
+      continue;
+    add_request(clues, &request);
+    if (role == KNOWN_HTTP2_STREAM) continue;
+    clues->passed[1] = clues->passed[0];
+    clues->passed[0] = (struct passed_request){words[i], request};
   }
 }
 

@@ -18,6 +18,11 @@ struct clues {
   bool too_many;  // there were more candidates than could be compared
   size_t sightings, count;
   struct http_request requests[MAX_CLUE_REQUESTS];
+  // The latest two arguments that led to a request, since one and its response are passed from call to call.
+  struct passed_request {
+    uint64_t word;
+    struct http_request request;
+  } passed[2];
 };
 
 // What a search came across besides requests. Either may be nothing.
