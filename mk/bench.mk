@@ -11,5 +11,5 @@ tests/bench/node_modules/.package-lock.json: tests/bench/package-lock.json
 .PHONY: bench
 bench: test-setup
 	@scripts/packages install bench
-	@$(MAKE) -s test-build $(BENCH_PROGRAMS) tests/bench/node_modules/.package-lock.json
+	@$(MAKE) -s test-build $(BENCH_PROGRAMS) tests/bench/node_modules/.package-lock.json build/pythons/py-spy/bin/py-spy
 	@BUILD="$(abspath $(BUILD))" tests/bench/run $(ONLY)

@@ -12,6 +12,7 @@ async function repeatFor(ms, step) {
 require('../../programs/go.js')(async () => {
   await sleep(60);
   const [first, stalls] = [read(), []];
+  await sleep(60);
   for (let round = 0; round < 40; round++) {
     await repeatFor(60 + round, round % 2 ? immediate : () => sleep(1));
     const start = now();
@@ -22,5 +23,7 @@ require('../../programs/go.js')(async () => {
   const last = read();
   const { utilization } = performance.eventLoopUtilization(last.usage, first.usage);
   await sleep(60);
-  fs.writeFileSync('facts.json', JSON.stringify({ from: first.ns, to: last.ns, ticks: last.ticks - first.ticks, utilization, stalls }));
+  // The middle of each sleep, since a watched tick's start is only an estimate.
+  const [from, to] = [first.ns + 30e6, last.ns + 30e6];
+  fs.writeFileSync('facts.json', JSON.stringify({ from, to, ticks: last.ticks - first.ticks, utilization, stalls }));
 });

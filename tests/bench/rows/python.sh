@@ -2,6 +2,7 @@
 # What a sample of Python costs beside one of `py-spy --native`, in the sampler's CPU time. Both sample one busy asyncio
 # program 100 times a second, and a short run is taken from a long one, which leaves their start-up out.
 set -euo pipefail
+shopt -s inherit_errexit
 /usr/bin/python3 -B tests/programs/python/churn.py >/dev/null &
 program=$!
 output=$(mktemp)

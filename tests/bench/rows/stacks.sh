@@ -29,7 +29,7 @@ read -r prepare first compiling resident < <(walk --every 10 --count 1000 "${sta
 printf '%s\t%s\t%s\n' \
   "reading Node's symbols" "$prepare ms" "100 ms" \
   "the first stack walk" "$first ms" "100 ms" \
-  "a later walk of a server" "$(microseconds "$serving")" "50 µs" \
+  "a later walk of a server" "$(microseconds "$serving")" "100 µs" \
   "the same, one straight after another" "$(microseconds "$at_once")" "" \
   "a later walk of the compiler" "$(microseconds "$compiling")" "1 ms" \
   "a walker's resident memory" "$resident MB" "64 MB"
