@@ -1,5 +1,7 @@
 #include "collector/diagnose/load.h"
 
+#include "collector/diagnose/wording.h"
+
 #define BUSY_SHARE (2.0 / 3)
 #define BUSY_NS (2 * NS_PER_S)
 #define ACCEPT_BACKLOG_NS NS_PER_S
@@ -40,6 +42,7 @@ void load_spell_add(struct load_spell *spell, const struct load_window *window) 
   spell->busy_ns += window->load.busy_ns;
   spell->turns += window->load.turns;
   if (load_window_races(window) && !window->moved_data) spell->spinning_ns += window->length_ns;
+  if (window->read_an_end) spell->reading_an_end_ns += window->length_ns;
   spell->saturated_ns =
       busy_share(window) > SATURATED_SHARE && io_waits(window) ? spell->saturated_ns + window->length_ns : 0;
   spell->longest_saturated_ns = MAX(spell->longest_saturated_ns, spell->saturated_ns);
@@ -63,17 +66,26 @@ static bool judge_as(enum cause cause, char *seen, const struct evidence *eviden
   return false;
 }
 
+static bool judge_spinning(const struct load_spell *spell, const struct evidence *evidence,
+                           const struct setting *setting, struct verdict *verdict) {
+  if (spell->spinning_ns < BUSY_NS || 2 * spell->spinning_ns <= spell->length_ns) return false;
+  double turns = (double)spell->turns * NS_PER_S / (double)spell->length_ns;
+  bool at_end = 2 * spell->reading_an_end_ns > spell->spinning_ns;
+  char *seen = g_strdup_printf("it turned %.0f thousand times a second, and read and wrote nothing%s",
+                               turns / 1000, at_end ? ", though a descriptor was always ready" : "");
+  if (!judge_as(CAUSE_SPINNING, seen, evidence, setting, verdict)) return false;
+  if (at_end) {
+    g_free(verdict->advice);
+    verdict->advice = wording_advice_on_ended_stream();
+  }
+  return true;
+}
+
 bool load_spell_judge(const struct load_spell *spell, const struct evidence *evidence,
                       const struct setting *setting, bool is_worker, struct verdict *verdict) {
   if (spell->length_ns < BUSY_NS) return false;
   int busy = percent_busy(spell);
-  double turns = (double)spell->turns * NS_PER_S / (double)spell->length_ns;
-  bool spins = spell->spinning_ns >= BUSY_NS && 2 * spell->spinning_ns > spell->length_ns;
-  return (spins &&
-          judge_as(CAUSE_SPINNING,
-                   g_strdup_printf("it turned %.0f thousand times a second, and read and wrote nothing",
-                                   turns / 1000),
-                   evidence, setting, verdict)) ||
+  return judge_spinning(spell, evidence, setting, verdict) ||
          (spell->longest_saturated_ns >= SATURATED_NS &&
           judge_as(CAUSE_LOOP_SATURATED, g_strdup_printf("%d%% busy, with I/O waiting", busy), evidence,
                    setting, verdict)) ||

@@ -13,6 +13,7 @@ struct load_window {
   struct loop_load load;
   int64_t stalled_ns;  // in stalls that have an explanation of their own
   bool moved_data;     // it read or wrote something, or that is not known
+  bool read_an_end;    // it moved none, though a descriptor was ready at each turn
 };
 
 // Windows in a row in which connections waited long to be accepted. Zero it to begin.
@@ -31,7 +32,7 @@ bool accept_spell_judge(const struct accept_spell *spell, const struct evidence 
 // Windows in a row with little rest. Zero it to begin.
 struct load_spell {
   int64_t length_ns, busy_ns, turns;
-  int64_t spinning_ns;
+  int64_t spinning_ns, reading_an_end_ns;
   int64_t saturated_ns, longest_saturated_ns;  // in a row
 };
 

@@ -78,3 +78,7 @@ char *wording_advice(const struct rulebook *rulebook, const struct circumstances
   if (advice && !advice[0]) g_clear_pointer(&advice, g_free);
   return advice;
 }
+
+char *wording_advice_on_ended_stream(void) {
+  return g_strdup("A stream that has ended is ready for ever: stop watching it when a read gives no bytes.");
+}

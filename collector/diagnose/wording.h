@@ -11,3 +11,4 @@ char *wording_advice(const struct rulebook *rulebook, const struct circumstances
                      bool throttled);
 // Adds a clause to a detail, and frees it. NULL adds nothing.
 void wording_append(char **detail, const char *separator, char *clause);
+char *wording_advice_on_ended_stream(void);

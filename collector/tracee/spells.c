@@ -64,7 +64,7 @@ static void end_busy(struct thread *thread, bool ongoing) {
 
 // The kernel counts what read and write move, but not recv and send. So a loop that finds a descriptor ready
 // at each turn has moved nothing only if it keeps reading no bytes, or has a socket that its peer has closed.
-static bool has_moved_data(struct thread *thread, const struct load_window *window) {
+static bool has_moved_data(struct thread *thread, const struct load_window *window, bool ready) {
   struct spells *spells = &thread->spells;
   char text[256];
   if (procfs_read(text, sizeof text, "%d/task/%d/io", thread->tracee->pid, thread->tid) <= 0) return true;
@@ -73,7 +73,6 @@ static bool has_moved_data(struct thread *thread, const struct load_window *wind
   spells->reads = procfs_last_number(text, "syscr");
   // A timer or a signal wakes a loop through a few bytes.
   if (!before || spells->moved_bytes - before > window->load.turns / 10) return true;
-  bool ready = 2 * window->load.wakes_with_io > window->load.wakes;
   return ready && 2 * (spells->reads - calls_before) < window->load.turns &&
          !sockets_watch_closed_peer(thread->tracee->pid, thread->facts.epoll_fd);
 }
@@ -85,7 +84,9 @@ static void judge_load(struct thread *thread, struct load_window *window) {
     spells->moved_bytes = 0;
     return;
   }
-  window->moved_data = !load_window_races(window) || has_moved_data(thread, window);
+  bool ready = 2 * window->load.wakes_with_io > window->load.wakes;
+  window->moved_data = !load_window_races(window) || has_moved_data(thread, window, ready);
+  window->read_an_end = ready && !window->moved_data;
   add_window(thread, &spells->busy);
   load_spell_add(&spells->load, window);
   const struct episode *shown = &spells->busy.row.episode;

@@ -53,6 +53,14 @@ each_case_is_diagnosed() {
   holds '.stalls == [] and .loops[0].ticks > 100'
 }
 
+@test "a loop that spins on a closed socket names its callback, however short, and the advice ends it" {
+  launched "$PYTHON" "$PYTHONS/spins.py"
+  holds '(.findings | length == 1 and (.[0] | .cause == "spinning" and (.advice | test("stop watching it")))) and
+    (.profile | .total_ns as $all | any(.functions[]; (.function // "" | endswith("on_readable")) and .total_ns > $all / 25))'
+  launched "$PYTHON" "$PYTHONS/spins.py" fixed
+  holds '.findings == [] and .loops[0].ticks < 100'
+}
+
 @test "an ordinary user can launch Python and have its line" {
   prepare_user
   cp "$PYTHONS/blocks.py" .

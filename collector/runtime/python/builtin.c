@@ -1,12 +1,13 @@
 #include "collector/runtime/python/builtin.h"
 
 #define MAX_OPERANDS 12
+#define MAX_METHODS 32
 #define MAX_NAME_CHARACTERS 64
 
 enum { FUNCTION_DEFINITION = 16, FUNCTION_SELF = 24, FUNCTION_MODULE = 32 };
 enum { DESCRIPTOR_TYPE = 16, DESCRIPTOR_DEFINITION = 40 };
-enum { DEFINITION_NAME = 0, DEFINITION_CODE = 8 };
-enum { TYPE_CALL = 128 };
+enum { DEFINITION_NAME = 0, DEFINITION_CODE = 8, DEFINITION_BYTES = 32 };
+enum { TYPE_CALL = 128, TYPE_METHODS = 232 };
 enum { PATTERN_SOURCE = 48 };
 
 static bool is_among(uint64_t code, const uint64_t *functions, size_t count, size_t *index) {
@@ -61,5 +62,14 @@ bool python_builtin_find(struct python_heap *heap, const struct python_frame *fr
     if (try_function(heap, frame, slot, functions, count, builtin) ||
         try_object(heap, python_frame_operand(heap, frame, slot), functions, count, builtin))
       return true;
+  return false;
+}
+
+bool python_builtin_is_method(struct python_heap *heap, uint64_t object, const uint64_t *functions,
+                              size_t count) {
+  uint64_t definition = python_field(heap, python_field(heap, object, PYTHON_TYPE), TYPE_METHODS);
+  for (size_t i = 0, index; i < MAX_METHODS && python_field(heap, definition, DEFINITION_NAME);
+       i++, definition += DEFINITION_BYTES)
+    if (is_among(python_field(heap, definition, DEFINITION_CODE), functions, count, &index)) return true;
   return false;
 }

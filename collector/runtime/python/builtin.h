@@ -14,3 +14,6 @@ struct python_builtin {
 // so one counts only if its C function is among these.
 bool python_builtin_find(struct python_heap *heap, const struct python_frame *frame,
                          const uint64_t *functions, size_t count, struct python_builtin *builtin);
+// Whether one of `functions` is a method of this object's own type.
+bool python_builtin_is_method(struct python_heap *heap, uint64_t object, const uint64_t *functions,
+                              size_t count);

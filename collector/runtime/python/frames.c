@@ -20,6 +20,7 @@ enum { OWNED_BY_GENERATOR = 1, OWNED_BY_EVALUATOR = 3 };
 enum { FRAME_TOP = 64 };
 enum { V310_DEPTH = 80, V310_GENERATOR = 88, V310_EXECUTING = 0, V311_IS_ENTRY = 68 };
 enum { V311_FUNCTION = 0, FRAME_FUNCTION = 16 };
+enum { METHOD_FUNCTION = 16, FUNCTION_CODE = 48 };
 
 // The start of a frame, which we read in one piece so that its fields belong together.
 struct header {
@@ -239,6 +240,18 @@ bool python_frame_of_generator(struct python_heap *heap, struct python_codes *co
   return frame->generator == generator && frame->code;
 }
 
+bool python_frame_of_function(struct python_heap *heap, struct python_codes *codes, uint64_t callable,
+                              struct python_frame *frame) {
+  uint64_t function =
+      python_is(heap, callable, "method") ? python_field(heap, callable, METHOD_FUNCTION) : callable;
+  uint64_t code = python_is(heap, function, "function") ? python_field(heap, function, FUNCTION_CODE) : 0;
+  uint64_t before_start =
+      heap->layout->minor == 10 ? UINT32_MAX : code + heap->layout->code_instructions - INSTRUCTION_BYTES;
+  *frame = (struct python_frame){.code_address = code, .instruction = before_start};
+  find_code(heap, codes, frame);
+  return frame->code;
+}
+
 int32_t python_frame_line(const struct python_heap *heap, const struct python_frame *frame) {
   return python_code_line(frame->code, heap->layout->minor, offset_of(heap->layout, frame));
 }
@@ -250,6 +263,15 @@ static uint64_t slot_value(struct python_heap *heap, const struct python_frame *
 uint64_t python_frame_local(struct python_heap *heap, const struct python_frame *frame, const char *name) {
   int64_t slot = frame->code ? python_code_slot(frame->code, name) : -1;
   return slot < 0 ? 0 : python_uncell(heap, slot_value(heap, frame, (uint64_t)slot));
+}
+
+void python_frame_watch_local(struct python_heap *heap, const struct python_frame *frame, const char *name,
+                              uint64_t *values, size_t count) {
+  int64_t slot = python_code_slot(frame->code, name);
+  uint64_t addresses[STACK_MAX_FRAMES];
+  for (size_t i = 0; i < count; i++) addresses[i] = slot < 0 ? 0 : slot_address(heap, frame, (uint64_t)slot);
+  memory_read_afresh(heap->memory, addresses, count, (uint8_t *)values, sizeof *values);
+  for (size_t i = 0; i < count; i++) values[i] &= ~REFERENCE_TAGS;
 }
 
 uint64_t python_frame_operand(struct python_heap *heap, const struct python_frame *frame, uint64_t index) {

@@ -26,10 +26,16 @@ uint64_t python_frames_anchor(struct python_heap *heap, uint64_t thread);
 // The frame of a coroutine or generator that is suspended.
 bool python_frame_of_generator(struct python_heap *heap, struct python_codes *codes, uint64_t generator,
                                struct python_frame *frame);
+// A frame that stands at the first line of a function or a bound method, and has no variables.
+bool python_frame_of_function(struct python_heap *heap, struct python_codes *codes, uint64_t callable,
+                              struct python_frame *frame);
 
 int32_t python_frame_line(const struct python_heap *heap, const struct python_frame *frame);
 // The value of a variable, or 0.
 uint64_t python_frame_local(struct python_heap *heap, const struct python_frame *frame, const char *name);
+// What a variable holds at each of `count` moments in a row, at most STACK_MAX_FRAMES.
+void python_frame_watch_local(struct python_heap *heap, const struct python_frame *frame, const char *name,
+                              uint64_t *values, size_t count);
 // What a slot of the frame's stack of operands holds, counted from its bottom; it may be a leftover.
 uint64_t python_frame_operand(struct python_heap *heap, const struct python_frame *frame, uint64_t index);
 // How many operands a suspended frame has.

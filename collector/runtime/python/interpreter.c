@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "collector/runtime/python/builtin.h"
+#include "collector/runtime/python/callback.h"
 #include "collector/runtime/python/merge.h"
 #include "collector/runtime/python/ownership.h"
 #include "collector/runtime/python/request.h"
@@ -118,16 +119,24 @@ static const char *describe_holder(struct python_reader *reader, struct walk *wa
   return g_string_chunk_insert(walk->strings, text);
 }
 
-static void find_builtin(struct python_reader *reader, struct walk *walk, struct python_merge merge) {
-  uint64_t functions[MAX_CALL_GLUE] = {0}, start, end;
-  size_t count = MIN(merge.evaluator, MAX_CALL_GLUE);
+// Where the native functions just inside a call of the evaluator begin, outermost first. Returns how many.
+static size_t list_callees(struct python_reader *reader, struct walk *walk, size_t evaluator,
+                           uint64_t functions[MAX_CALL_GLUE]) {
+  size_t count = MIN(evaluator, MAX_CALL_GLUE);
   for (size_t i = 0; i < count; i++) {
-    uint64_t address = machine_frame_instruction(&walk->machine->frames[merge.evaluator - 1 - i]);
+    uint64_t address = machine_frame_instruction(&walk->machine->frames[evaluator - 1 - i]), start, end;
     struct place place;
+    functions[i] = 0;
     if (locator_find(reader->process->locator, address, &place) && place.image &&
         image_function_at(place.image, place.address, &start, &end))
       functions[i] = address - (place.address - start);
   }
+  return count;
+}
+
+static void find_builtin(struct python_reader *reader, struct walk *walk, struct python_merge merge) {
+  uint64_t functions[MAX_CALL_GLUE];
+  size_t count = list_callees(reader, walk, merge.evaluator, functions);
   struct python_builtin builtin;
   if (!python_builtin_find(&reader->heap,
                            &g_array_index(reader->frames, struct python_frame, merge.first_python), functions,
@@ -241,6 +250,23 @@ static void blank_later_wait(struct python_reader *reader, struct python_merge m
   if (merge.has_returned && code && g_str_has_suffix(code->file, "/selectors.py")) frame->code = NULL;
 }
 
+// Puts the callback of a loop that spins in the place of whatever the loop has gone on to.
+static void restore_callback(struct python_reader *reader, struct walk *walk, struct python_merge merge) {
+  const struct python_frame *frames = (const struct python_frame *)reader->frames->data;
+  const size_t *places = (const size_t *)reader->places->data;
+  guint caller = 0;
+  while (caller < reader->running && !python_callback_is_caller(&frames[caller])) caller++;
+  if (!merge.has_returned || caller == reader->running || (caller > 1 && places[0] != places[caller])) return;
+  uint64_t functions[MAX_CALL_GLUE];
+  size_t count = list_callees(reader, walk, places[0], functions);
+  struct python_frame callback;
+  if (!python_callback_find(&reader->heap, reader->codes, &frames[caller], functions, count, &callback))
+    return;
+  g_array_prepend_val(g_array_remove_range(reader->frames, 0, caller), callback);
+  g_array_prepend_val(g_array_remove_range(reader->places, 0, caller), merge.first_machine);
+  reader->running = reader->frames->len;
+}
+
 static void add_frames(void *data, struct walk *walk) {
   struct python_reader *reader = data;
   const struct python_layout *layout = layout_of(reader);
@@ -262,6 +288,7 @@ static void add_frames(void *data, struct walk *walk) {
   struct python_merge merge = python_merge(walk, reader->frames, layout->evaluator.address + bias,
                                            layout->evaluator.size, reader->places);
   blank_later_wait(reader, merge);
+  restore_callback(reader, walk, merge);
   python_ownership_learn(&reader->ownership, &reader->heap);
   read_leaf(reader, walk, thread, merge);
   // Frames that are left out began after the snapshot, and a task among them is not the one that it caught.
