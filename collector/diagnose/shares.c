@@ -7,6 +7,10 @@
 #define GC_DOMINANCE 3
 // Without samples of the kernel, running time stands for at most this much of what was sampled.
 #define MOST_BLIND_SCALE 1.5
+// The rest goes to file operations only if so much of what was sampled, and so many samples, were inside
+// them.
+#define LEAST_FILE_SHARE (2.0 / 3)
+#define FEWEST_FILE_SAMPLES 5
 
 uint64_t by_cause(const struct share *share) {
   return hash_add(0, share->cause);
@@ -42,6 +46,30 @@ static void count_garbage_with_its_maker(GArray *shares) {
   }
 }
 
+static const struct rule *file_rule(const struct sample *sample) {
+  const struct rule *rule = sample->maker ? sample->maker : sample->rule;
+  return sample->facts.state == THREAD_RUNNING && rule && rule->call == CALL_FILE ? rule : NULL;
+}
+
+// A file operation does nearly all its work in the kernel, so little but its edges is sampled.
+static void add_unseen_file_time(GArray *shares, const struct evidence *evidence, double running_ns,
+                                 double unseen) {
+  int64_t count = 0, weight_ns = 0;
+  EACH (struct evidence_group, group, evidence->groups) {
+    if (!file_rule(group->sample)) continue;
+    count += group->count;
+    weight_ns += group->weight_ns;
+  }
+  if (count < FEWEST_FILE_SAMPLES || (double)weight_ns < LEAST_FILE_SHARE * running_ns) return;
+  EACH (struct evidence_group, group, evidence->groups) {
+    const struct rule *rule = file_rule(group->sample);
+    if (!rule) continue;
+    struct share share = {group->sample, unseen * (double)group->weight_ns / (double)weight_ns, rule->cause,
+                          rule, group->sample->culprit};
+    g_array_append_val(shares, share);
+  }
+}
+
 // Running and sleeping threads are sampled in different ways, so the scheduler's account says how much each
 // kind of sample stands for.
 GArray *shares_weigh(const struct evidence *evidence) {
@@ -65,6 +93,10 @@ GArray *shares_weigh(const struct evidence *evidence) {
     g_array_append_val(shares, share);
   }
   count_garbage_with_its_maker(shares);
+  double running_ns = sampled_ns[THREAD_RUNNING];
+  double unseen_ns = (double)evidence->state_ns[THREAD_RUNNING] - running_ns * scale[THREAD_RUNNING];
+  if (evidence->blind_to_kernel && unseen_ns > 1)
+    add_unseen_file_time(shares, evidence, running_ns, unseen_ns / total);
   return shares;
 }
 

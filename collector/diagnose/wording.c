@@ -34,7 +34,8 @@ static char *describe_subject(const struct rule *rule, const struct sample_facts
   if (rule->call == CALL_CHILD && call->child) return g_strdup(call->child);
   if (facts->subject)
     return rule->cause == CAUSE_REGEX ? g_strdup_printf("/%s/", facts->subject) : g_strdup(facts->subject);
-  if (!rule->call || !call->class) return NULL;
+  if (!rule->call) return NULL;
+  if (!call->class) return rule->call == CALL_FILE && !call->name ? g_strdup(call->subject) : NULL;
   return g_strconcat(call->name, call->subject ? " on " : NULL, call->subject, NULL);
 }
 

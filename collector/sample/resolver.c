@@ -1,6 +1,8 @@
 #include "collector/sample/resolver.h"
 
 #include "collector/diagnose/hash.h"
+#include "collector/proc/secrets.h"
+#include "collector/sample/perf.h"
 #include "collector/sample/trigger.h"
 
 enum { TIMEOUT_ARGUMENT = 3 };
@@ -89,6 +91,9 @@ struct sample *resolver_sample(struct resolver *resolver, const struct observati
                                .subject = stack.subject,
                                .trigger = stack.trigger,
                                .task = stack.task};
+  // Otherwise the system calls themselves are seen.
+  if (stack.file && number == ARCH_NO_SYSCALL && perf_access() == PERF_USER_ONLY)
+    facts.call.subject = secrets_masked_path(stack.file);
   if (polls && how.loop->nested_for_child && facts.call.child) facts.call.class = CALL_CHILD;
   bool seeks_trigger =
       how.closely && !facts.trigger && !facts.request.route && how.loop->address && run < stack.count;

@@ -21,6 +21,10 @@
 #define SHORTEST_MEAN_SLICE_NS NS_PER_MS
 #define BURST_FACTOR 10
 
+// Where perf cannot see the kernel, most of its samples of a thread that is nearly always there are dropped.
+// Such a thread is sampled up to this much faster, until about as many are left as of any other.
+#define MOST_HASTE 16
+
 enum { MOST_FRUITLESS_LOOKS = 100, SELDOM_ASLEEP_FACTOR = 4 };
 enum { SAMPLES_A_PERIOD = 7, MAX_PENDING = 4096, MOST_PERIODS_A_SAMPLE = 3 };
 
@@ -53,6 +57,7 @@ struct sampler {
 
   // While it is followed.
   bool following, held_back;
+  int64_t haste, samples_since_reading;  // the first is 0 at the usual rate
   int64_t followed_ns, next_reading_ns;
   struct thread_reading reading;
 };
@@ -132,15 +137,21 @@ static bool is_bursting(const struct sampler *sampler) {
   return sampler->bursts && !sampler->following;
 }
 
+static int64_t running_period_ns(const struct sampler *sampler) {
+  return sampler->period_ns / (is_bursting(sampler) ? BURST_FACTOR : MAX(sampler->haste, 1));
+}
+
 void sampler_observe(struct sampler *sampler, const struct observation *observation) {
   if (!sampler->period_ns) return;
   struct observation taken = *observation;
   taken.in_burst = is_bursting(sampler);
-  int64_t weight_ns = taken.weight_ns  ? taken.weight_ns * (taken.in_burst ? BURST_FACTOR : 1)
-                      : taken.in_burst ? sampler->period_ns
-                                       : MIN(sampler->period_ns, taken.time_ns - sampler->last_running_ns);
+  int64_t weight_ns = taken.weight_ns ? taken.weight_ns * (taken.in_burst ? BURST_FACTOR : 1)
+                      : taken.in_burst
+                          ? sampler->period_ns
+                          : MIN(running_period_ns(sampler), taken.time_ns - sampler->last_running_ns);
   sampler->last_running_ns = taken.time_ns;
   sampler->samples_left--;
+  sampler->samples_since_reading++;
   keep_sample(sampler, taken, CLAMP(weight_ns, 1, MOST_PERIODS_A_SAMPLE * sampler->period_ns));
 }
 
@@ -185,7 +196,7 @@ static void set_period(struct sampler *sampler, int64_t period_ns, int64_t ns) {
     close_perf(sampler);
     sampler->retry_ns = 0;
   } else if (sampler->perf) {
-    perf_sampler_set_period(sampler->perf, is_bursting(sampler) ? period_ns / BURST_FACTOR : period_ns);
+    perf_sampler_set_period(sampler->perf, running_period_ns(sampler));
     perf_sampler_switch(sampler->perf, !is_bursting(sampler) || g_random_int_range(0, BURST_FACTOR) == 0);
   } else if (!sampler->samples_itself && ns >= sampler->retry_ns) {
     open_perf(sampler, ns);
@@ -203,6 +214,15 @@ static int64_t varied(struct sampler *sampler, int64_t wanted_ns) {
   return (int64_t)((double)wanted_ns * g_random_double_range(1 - JITTER, 1 + JITTER));
 }
 
+static void adjust_haste(struct sampler *sampler, const struct interval *interval) {
+  int64_t haste = MAX(sampler->haste, 1), samples = sampler->samples_since_reading;
+  bool ran = 2 * interval->state_ns[THREAD_RUNNING] > interval->end_ns - interval->start_ns;
+  bool unseen = ran && interval->end_ns - sampler->last_running_ns > 2 * sampler->period_ns;
+  if (sampler_is_blind_to_kernel(sampler))
+    sampler->haste = unseen ? MIN(2 * haste, MOST_HASTE) : haste / MAX(samples - 1, 1);
+  sampler->samples_since_reading = 0;
+}
+
 static void take_reading(struct sampler *sampler) {
   struct thread_reading reading;
   if (!observe_schedule(sampler->pid, sampler->tid, sampler->sampling->clock, &reading)) return;
@@ -212,6 +232,7 @@ static void take_reading(struct sampler *sampler) {
     if (sampler->intervals->len < MAX_PENDING) g_array_append_val(sampler->intervals, interval);
     sampler->asleep_weight_ns = interval.end_ns - interval.start_ns;
     sampler->held_back = interval.state_ns[THREAD_RUNNING] == 0 && interval.state_ns[THREAD_RUNNABLE] > 0;
+    adjust_haste(sampler, &interval);
   }
   sampler->reading = reading;
   if (reading.state != THREAD_RUNNING)
@@ -272,7 +293,7 @@ int64_t sampler_update(struct sampler *sampler, const struct activity *activity,
   if (activity->followed_since_ns != UNMEASURED) return follow(sampler, activity, ns);
   sampler->sampling->budget.followed -= sampler->following;
   sampler->following = sampler->held_back = false;
-  sampler->reading.time_ns = 0;
+  sampler->reading.time_ns = sampler->haste = 0;
   count_slices(sampler, ns);
   bool profiled = sampler->stirred_ns && ns - sampler->stirred_ns < REST_NS;
   set_period(sampler, profiled ? varied(sampler, sampling_profile_period_ns(&sampler->sampling->budget)) : 0,

@@ -128,7 +128,7 @@ void stack_walk(struct stack_walker *walker, const struct snapshot *snapshot, st
   struct machine_stack machine;
   unwind(walker->process.locator, memory, snapshot, &machine);
   stack->complete = machine.complete;
-  stack->subject = stack->trigger = stack->task = NULL;
+  stack->subject = stack->file = stack->trigger = stack->task = NULL;
   stack->request = (struct request){0};
   struct walk walk = {snapshot, &machine, memory, walker->strings, stack, walker};
   if (walker->interpreter)

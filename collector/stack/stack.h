@@ -31,6 +31,7 @@ struct stack {
   bool complete;  // the walk reached the thread's first function
   // What an interpreter can add; each is NULL if it has nothing to say.
   const char *subject;     // what the innermost operation works on or waits for: a pattern, a lock's holder
+  const char *file;        // the path that the running file operation was given, unmasked, or NULL
   struct request request;  // that the code is serving
   const char *trigger;     // what the callback is for, where that says more than libuv's handle does
   const char *task;

@@ -27,6 +27,17 @@ watched() {
   [[ $(grep -c sudo tracer.log) == 1 ]]
 }
 
+@test "its own user, whose perf cannot see the kernel, is told which file a stall kept reading" {
+  prepare_user
+  cp "$PROGRAMS/incidents/price-lookup-rereads-file.js" reads.js
+  AS_TRACER=("${AS_USER[@]}")
+  START_MS=1500 background "${AS_USER[@]}" "$(node_for_user)" reads.js
+  TARGET=$PID
+  eventually "${AS_TRACER[@]}" loopscope record --force -o trace -p "$TARGET"
+  wait "$TARGET"
+  holds '.findings[0] | .cause == "sync-fs" and .culprit.function == "lookUpPrices" and (.detail | test("price-table"))'
+}
+
 @test "watched, ticks are libuv's own count, and utilization its own figure" {
   watched counts
   local within

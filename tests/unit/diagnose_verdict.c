@@ -257,3 +257,31 @@ Test(verdict, tells_no_worker_to_use_a_worker) {
   cr_expect_null(strstr(verdict.advice, "to a Worker"));
   evidence_clear(&evidence);
 }
+
+// A second of running, of which only these samples were outside the kernel.
+static struct evidence blind_to_kernel(struct evidence evidence) {
+  evidence.blind_to_kernel = true;
+  evidence_add_interval(&evidence, &(struct interval){0, 1000 * MS, {[THREAD_RUNNING] = 1000 * MS}});
+  return evidence;
+}
+
+Test(verdict, unseen_time_in_the_kernel_goes_only_to_file_operations_that_fill_the_samples) {
+#define READING(count)                           \
+  {                                              \
+    count, "readFileSync@node:fs:463" HANDLER, { \
+      .call.subject = "/srv/prices"              \
+    }                                            \
+  }
+#define COMPUTING(count) \
+  { count, "add@/srv/app.js:3" HANDLER }
+  expect_verdict(blind_to_kernel(NODE_EVIDENCE(READING(8), COMPUTING(2))),
+                 "sync-fs in handle:12 (readFileSync: /srv/prices)", "fs/promises");
+  struct evidence doubtful[] = {NODE_EVIDENCE(READING(4)), NODE_EVIDENCE(READING(6), COMPUTING(4)),
+                                NODE_EVIDENCE(COMPUTING(10))};
+  for (size_t i = 0; i < G_N_ELEMENTS(doubtful); i++) {
+    struct evidence evidence = blind_to_kernel(doubtful[i]);
+    g_auto(scoped_verdict) verdict = verdict_on_span(&evidence, NODE_SETTING, 1000 * MS);
+    cr_expect_eq(verdict.cause, CAUSE_UNKNOWN, "%s", summary(&verdict));
+    evidence_clear(&evidence);
+  }
+}

@@ -4,6 +4,7 @@
 #include "collector/runtime/node/serving/serving.h"
 
 #define MAX_PATTERN_UNITS 512
+#define MAX_PATH_UNITS 199
 
 static bool lives_in(struct image *image) {
   struct symbol symbol;
@@ -116,6 +117,26 @@ static const char *find_pattern(struct node_reader *reader, struct walk *walk) {
   return NULL;
 }
 
+// The first argument of the outermost of the calls within node:fs that the stack ends in.
+static const char *find_file(struct node_reader *reader, struct walk *walk) {
+  const struct running_function *functions = (const struct running_function *)reader->functions->data;
+  const struct running_function *end = functions + reader->functions->len, *call = NULL;
+  for (const struct running_function *each = functions; each < end && each->function.script; each++) {
+    const char *path = each->function.script->path;
+    if (!path || !g_str_has_prefix(path, "node:")) break;
+    if (g_str_equal(path, "node:fs") && each->function.name && g_str_has_suffix(each->function.name, "Sync"))
+      call = each;
+  }
+  struct v8_heap *heap = &reader->v8.heap;
+  uint64_t words[2];
+  // An inlined call has no arguments of its own.
+  if (!call || (call + 1 < end && call[1].machine_index == call->machine_index) ||
+      v8_frame_arguments(heap, &walk->machine->frames[call->machine_index], words, 2) < 2)
+    return NULL;
+  g_autofree char *path = v8_string_text(heap, v8_object_at(heap, words[1]), 0, MAX_PATH_UNITS);
+  return path ? g_string_chunk_insert(walk->strings, path) : NULL;
+}
+
 // Notes the task's origin and what was inlined. Returns the machine frame from which Node started its
 // callback.
 static size_t find_origin(const struct node_reader *reader, struct serving *serving) {
@@ -173,6 +194,7 @@ static void add_frames(void *data, struct walk *walk) {
   // All that needs V8's heap comes first, before anything slow gives it time to change.
   read_functions(reader, walk);
   read_serving(reader, walk);
+  walk->stack->file = find_file(reader, walk);
   name_frames(reader, walk);
   add_awaiting(reader, walk);
   if (reader->in_regex) walk->stack->subject = find_pattern(reader, walk);
