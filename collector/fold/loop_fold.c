@@ -272,6 +272,11 @@ void loop_fold_stop(struct loop_fold *fold, int64_t ns) {
   fold->observed = false;
 }
 
+void loop_fold_finish(struct loop_fold *fold, int64_t ns) {
+  if (fold->load.wakes && !fold->load.turns) fold->tick.iterations = MAX(fold->tick.iterations, 1);
+  loop_fold_stop(fold, ns);
+}
+
 void loop_fold_lose_phases(struct loop_fold *fold, int64_t ns) {
   if (!fold->observed || !fold->phased) return;
   advance(fold, ns);

@@ -62,6 +62,9 @@ void loop_fold_event(struct loop_fold *fold, const struct event *event, int64_t 
 void loop_fold_begin(struct loop_fold *fold, enum phase state, int64_t ns, bool began_earlier);
 // Ends the tick and the span at an exit, or at the last moment before a gap.
 void loop_fold_stop(struct loop_fold *fold, int64_t ns);
+// The same, for good. A tick is counted as it begins, so the one that a loop was found in is not. It is now,
+// if the loop woke in it and had no other.
+void loop_fold_finish(struct loop_fold *fold, int64_t ns);
 // Phases are no longer reported.
 void loop_fold_lose_phases(struct loop_fold *fold, int64_t ns);
 // Its stack shows that the thread left uv_run unseen, as the present span began.

@@ -93,7 +93,7 @@ static void end_span(struct thread *thread, int64_t ns) {
 void thread_free(struct thread *thread, int64_t ns, bool ongoing) {
   thread->ending = ongoing;
   ns = MAX(ns, thread->fold.last_ns);
-  loop_fold_stop(&thread->fold, ns);
+  loop_fold_finish(&thread->fold, ns);
   monitor_clear(thread);
   while (thread->open_spans->len) end_span(thread, ns);
   if (thread_is_shown(thread)) {

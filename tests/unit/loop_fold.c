@@ -133,3 +133,15 @@ Test(loop_fold, time_past_a_timeout_is_lag_but_no_stall) {
   cr_assert_eq(model.got.longest_lag_ns, 302 * NS_PER_MS);
   cr_assert_eq(model.got.stalls, 0);
 }
+
+Test(loop_fold, a_loop_that_was_found_waiting_has_a_tick_if_it_wakes_before_its_end) {
+  for (int wakes = 0; wakes < 2; wakes++) {
+    struct model model = {.now = NS_PER_S};
+    model.fold =
+        (struct loop_fold){&model, on_tick, on_span, STALL_NS, .is_libuv = true, .counts_iterations = true};
+    loop_fold_begin(&model.fold, PHASE_WAIT, 0, true);
+    if (wakes) emit(&model, EVENT_WAKE, 0);
+    loop_fold_finish(&model.fold, 2 * NS_PER_S);
+    cr_assert_eq(model.got.iterations, wakes);
+  }
+}
