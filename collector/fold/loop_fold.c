@@ -4,6 +4,7 @@
 
 // libuv first asks without blocking when it measures idle time. The two waits are one, if this close
 // together.
+#define MOST_TOLD_AHEAD 256u
 #define RETRY_NS (50 * NS_PER_US)
 // A count that jumps by more belongs to another loop, or was scribbled on.
 #define MAX_ITERATIONS (1 << 30)
@@ -144,6 +145,9 @@ static void on_phase(struct loop_fold *fold, const struct event *event) {
 static int32_t count_iterations(struct loop_fold *fold, const struct event_wait *wait) {
   if (!fold->counts_iterations || !(wait->head.flags & EVENT_HAS_DEPTHS)) return UNMEASURED;
   uint32_t unseen = wait->iterations - fold->iterations;
+  // As watching takes over, the kernel may have told of a few waits that came just after its first look.
+  if (G_UNLIKELY(wait->head.flags & EVENT_MERGED) && fold->knows_iterations && -unseen <= MOST_TOLD_AHEAD)
+    return 0;
   bool known = fold->knows_iterations && unseen < MAX_ITERATIONS;
   fold->iterations = wait->iterations;
   fold->knows_iterations = true;

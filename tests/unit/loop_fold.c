@@ -145,3 +145,19 @@ Test(loop_fold, a_loop_that_was_found_waiting_has_a_tick_if_it_wakes_before_its_
     cr_assert_eq(model.got.iterations, wakes);
   }
 }
+
+Test(loop_fold, a_look_that_is_behind_the_kernels_news_counts_no_tick_twice) {
+  struct model model = {.count = 100};
+  model.fold =
+      (struct loop_fold){&model, on_tick, on_span, STALL_NS, .is_libuv = true, .counts_iterations = true};
+  emit(&model, EVENT_WAIT, 0);
+  for (uint32_t count = 98; count <= 110; count += 12) {
+    model.now += NS_PER_MS;
+    emit(&model, EVENT_WAKE, 1);
+    struct event_wait seen = {event_head(EVENT_WAIT, 0, sizeof seen, 0), .iterations = count};
+    seen.head.flags = EVENT_HAS_DEPTHS | EVENT_MERGED;
+    loop_fold_event(&model.fold, &seen.head, model.now);
+  }
+  loop_fold_stop(&model.fold, model.now);
+  cr_assert_eq(model.got.iterations, 11);
+}

@@ -136,6 +136,7 @@ static size_t count_changed(struct python_heap *heap, const struct python_frame 
   uint64_t addresses[STACK_MAX_FRAMES];
   static uint8_t again[STACK_MAX_FRAMES * HEADER_BYTES];
   size_t size = header_size(heap->layout), reads = MIN(count * times, STACK_MAX_FRAMES), changed = 0;
+  if (!reads) return 0;
   for (size_t i = 0; i < reads; i++) addresses[i] = frames[i % count].address;
   memory_read_afresh(heap->memory, addresses, reads, again, size);
   for (size_t i = 0; i < reads; i++) {
@@ -220,10 +221,15 @@ void python_frames_read(struct python_heap *heap, struct python_codes *codes, ui
   }
   if (frames->len == 0) return;
   struct python_frame *all = (struct python_frame *)frames->data;
+  int64_t began_us = g_get_monotonic_time();
   size_t gone = count_unsteady(heap, all, frames->len);
   for (size_t i = 0; i < frames->len; i++) python_codes_expect(codes, heap, all[i].code_address);
   for (size_t i = 0; i < frames->len; i++) find_code(heap, codes, &all[i]);
   while (gone > 0 && gone < frames->len && proves_call(heap, &all[gone], &all[gone - 1])) gone--;
+  // Other code may by now have the address of a frame's, unless that frame is still there.
+  size_t stale =
+      g_get_monotonic_time() - began_us > PYTHON_PROMPT_US ? count_changed(heap, all, frames->len, 1) : 0;
+  gone = MAX(gone, stale);
   while (gone < frames->len && all[gone].code && has_returned(heap, &all[gone])) gone++;
   g_array_remove_range(frames, 0, (guint)gone);
 }

@@ -4,6 +4,9 @@
 
 #include "collector/runtime/python/code.h"
 
+// A walk that takes longer was kept off the CPU, and what it found at first may have been freed since.
+#define PYTHON_PROMPT_US 500
+
 // One call of the evaluator runs one frame or several, and keeps a record on the C stack.
 struct python_anchor {
   uint64_t address;  // of a word in that record, or 0

@@ -13,8 +13,6 @@
 #define MAX_PATTERN_CHARACTERS 512
 // How many native frames may lie between the evaluator and the function that it called.
 #define MAX_CALL_GLUE 6
-// A walk that takes longer was kept off the CPU, and what it found at first may have been freed since.
-#define PROMPT_US 500
 
 struct python_reader {
   const struct interpreted_process *process;
@@ -169,7 +167,7 @@ static void read_task(struct python_reader *reader, struct walk *walk, uint64_t 
   g_autofree char *name = task ? python_task_name(heap, &reader->tasks, task) : NULL;
   if (task) python_task_add_awaiting(heap, reader->codes, &reader->tasks, task, reader->frames);
   struct request request = python_request_find(heap, reader->frames, walk->strings);
-  if ((task || request.route) && g_get_monotonic_time() - began_us > PROMPT_US) {
+  if ((task || request.route) && g_get_monotonic_time() - began_us > PYTHON_PROMPT_US) {
     memory_forget(walk->memory);
     if (python_task_running(heap, &reader->tasks, thread, reader->frames) != task) {
       g_array_set_size(reader->frames, (guint)reader->running);

@@ -56,7 +56,7 @@ static bool is_being_imported(const struct sample *sample) {
 static const struct rule rules[] = {
     {CAUSE_WAIT, .functions = PYTHON_AWAITING_GIL, .label = "waiting for the GIL",
      .advice = "A thread that computes keeps the loop from running: do that work in another process, as with "
-               "a ProcessPoolExecutor."},
+               "a ProcessPoolExecutor that is started before the loop."},
     {CAUSE_GC, .functions = PYTHON_COLLECTING, .label = "garbage collection",
      .advice = "A full collection visits every container: keep fewer, or call gc.freeze() once the "
                "long-lived ones are loaded."},

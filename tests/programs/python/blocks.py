@@ -99,7 +99,6 @@ def crunch():
 
 
 async def shares():
-    pool = concurrent.futures.ProcessPoolExecutor(1) if FIXED else None
     done = asyncio.get_running_loop().run_in_executor(pool, crunch)
     while not done.done():
         await asyncio.sleep(0.001)
@@ -125,6 +124,9 @@ async def main():
 
 
 if __name__ == "__main__":
+    pool = concurrent.futures.ProcessPoolExecutor(1) if FIXED else None
+    if pool:
+        pool.submit(int).result()
     if sys.argv[1] == "uvloop":
         import uvloop
 
