@@ -50,7 +50,7 @@ each_case_is_diagnosed() {
   OPTIONS=(--threshold 120ms)
   launched "$PYTHON" "$PYTHONS/blocks.py" asyncio fixed sleeps fetches reads queries spawns locks hashes compresses \
     collects computes shares
-  holds '.stalls == [] and .loops[0].ticks > 100'
+  holds '.stalls == [] and any(.loops[]; .ticks > 100)'
 }
 
 @test "a loop that spins on a closed socket names its callback, however short, and the advice ends it" {

@@ -29,8 +29,9 @@ APART static void settle(size_t size) {
   char scratch[size];
   __asm__ volatile("" : : "r"(scratch) : "memory");
   struct timespec now;
-  if (strcmp(mode, "spin") == 0) mix();                                                       // inlines
-  for (int reads = strcmp(mode, "clock") == 0; reads;) clock_gettime(CLOCK_MONOTONIC, &now);  // reads
+  if (strcmp(mode, "spin") == 0) mix();  // inlines
+  if (strcmp(mode, "clock") == 0)
+    for (;;) clock_gettime(CLOCK_MONOTONIC, &now);  // reads
   if (strcmp(mode, "signal") == 0) raise(SIGUSR1);
   while (state) sleep(100);  // sleeps
 }
