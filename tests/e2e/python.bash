@@ -29,6 +29,6 @@ ask() { curl --silent --fail --max-time 60 --output /dev/null --unix-socket sock
 GENUINE='[.frames[] | select(.file // "" | startswith("/srv/"))] as $frames |
   any(.frames[]; .kind == "unreadable") as $marked |
   ($frames | map(.file) | unique | length) <= 1 and
-  ($frames | map(.file[-4:-3] as $family | "\(.function | rtrimstr($family)):\(.line)") | join(" ") |
+  ($frames | map(.file[-4:-3] as $family | "\(.function | rtrimstr($family)):\(.line // 0)") | join(" ") |
     test("^(|<module>:[0-5]|outer:[05-8]|(left_leaf:1 )?left:3 outer:7|(right_leaf:2 )?right:[04] outer:8)$") or
     ($marked and test("^((left_leaf:1 ?)?(left:3 ?)?(outer:7)?|(right_leaf:2 ?)?(right:4 ?)?(outer:8)?)$")))'
