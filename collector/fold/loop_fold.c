@@ -4,10 +4,11 @@
 
 // libuv first asks without blocking when it measures idle time. The two waits are one, if this close
 // together.
-#define MOST_TOLD_AHEAD 256u
 #define RETRY_NS (50 * NS_PER_US)
 // A count that jumps by more belongs to another loop, or was scribbled on.
 #define MAX_ITERATIONS (1 << 30)
+// A watched count that is behind by no more is an older reading of the same loop's.
+#define MOST_TOLD_AHEAD 256u
 // The kernel may wake a waiter this share of its timeout late, on purpose.
 #define TIMER_SLACK_DIVISOR 200
 

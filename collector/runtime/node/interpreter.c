@@ -2,9 +2,10 @@
 
 #include "collector/runtime/node/reader.h"
 #include "collector/runtime/node/serving/serving.h"
+#include "trace/event.h"
 
 #define MAX_PATTERN_UNITS 512
-#define MAX_PATH_UNITS 199
+#define MAX_PATH_UNITS (EVENT_TEXT_SIZE - 1)
 
 static bool lives_in(struct image *image) {
   struct symbol symbol;
